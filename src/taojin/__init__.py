@@ -1,0 +1,33 @@
+"""taojin turns raw text into a pre-training corpus, and explains every decision."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from taojin.errors import TaojinError, UsageError
+
+if TYPE_CHECKING:
+    from taojin.audit.summary import Summary
+    from taojin.engine.api import run, score
+    from taojin.engine.pipeline import Pipeline
+    from taojin.steps.base import Filter, Step
+    from taojin.steps.batch import Batch
+
+__version__ = "0.1.0"
+__all__ = ["Batch", "Filter", "Pipeline", "Step", "Summary", "TaojinError", "UsageError", "run", "score"]
+
+# Imported on first use, so that `taojin --help` does not wait for Numba and Arrow.
+_HOMES = {
+    "Batch": "taojin.steps.batch",
+    "Filter": "taojin.steps.base",
+    "Pipeline": "taojin.engine.pipeline",
+    "Step": "taojin.steps.base",
+    "Summary": "taojin.audit.summary",
+    "run": "taojin.engine.api",
+    "score": "taojin.engine.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'taojin' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

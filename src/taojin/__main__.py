@@ -1,0 +1,3 @@
+from taojin.cli.app import main
+
+main()

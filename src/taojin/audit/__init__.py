@@ -1,0 +1,1 @@
+"""The account of a run: its ledger and summary."""

@@ -1,0 +1,164 @@
+"""The commands. The engine is imported inside them, so that help answers at once."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from taojin import __version__
+from taojin.errors import TaojinError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(help="Files, folders, globs or URLs such as s3://...; - is standard input.", metavar="INPUT..."),
+]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="STEP.OPTION=VALUE", help="Change one option of the recipe.")
+]
+Workers = Annotated[int | None, typer.Option(help="Worker processes.  [default: 80% of the usable cores]", metavar="N")]
+TextField = Annotated[str, typer.Option(help="The field that holds the text; a.b for a nested one.", metavar="F")]
+IdField = Annotated[str, typer.Option(help="The field that holds the id.", metavar="F")]
+InputFormat = Annotated[
+    str | None,
+    typer.Option(
+        help="jsonl, json, txt, csv, tsv, parquet, html, warc or wet.  [default: by file name]", metavar="NAME"
+    ),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(help="The encoding of text files, such as gb18030 or big5.  [default: utf-8]", metavar="NAME"),
+]
+TxtUnit = Annotated[str, typer.Option(help="What a document is in TXT input: file, line or block.", metavar="UNIT")]
+MaxRecordMb = Annotated[float, typer.Option(help="A larger record is an error.", metavar="MiB")]
+WorkDir = Annotated[str | None, typer.Option(help="Where work files go, such as another disk.", metavar="DIR")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"taojin {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _taojin(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Turn raw text into a pre-training corpus, and explain every decision."""
+
+
+@app.command()
+def run(
+    inputs: Inputs,
+    out: Annotated[str, typer.Option("-o", "--output", help="The output folder.", metavar="OUT")],
+    recipe: Annotated[str, typer.Option(help="A built-in recipe or a YAML file.", metavar="NAME|FILE")] = "default",
+    set: Settings = None,
+    workers: Workers = None,
+    format: Annotated[str, typer.Option(help="jsonl, jsonl.gz, jsonl.zst or parquet.", metavar="NAME")] = "jsonl",
+    text_field: TextField = "text",
+    id_field: IdField = "id",
+    input_format: InputFormat = None,
+    encoding: Encoding = None,
+    txt_unit: TxtUnit = "file",
+    max_record_mb: MaxRecordMb = 16,
+    shard_mb: Annotated[
+        float, typer.Option(help="The size of an output file before compression.", metavar="MiB")
+    ] = 256,
+    signals: Annotated[
+        bool, typer.Option("--signals", help="Put each record's signals in its field 'taojin'.")
+    ] = False,
+    dropped: Annotated[
+        bool, typer.Option("--dropped", help="Also write the dropped documents, to OUT/dropped.")
+    ] = False,
+    work_dir: WorkDir = None,
+    engine: Annotated[str, typer.Option(help="What runs the tasks: local.", metavar="NAME")] = "local",
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier run wrote to OUT.")] = False,
+    disk_check: Annotated[bool, typer.Option(help="Stop before any work if the disk may be too small.")] = True,
+) -> None:
+    """Clean a corpus. The same command goes on with a run that was stopped."""
+    options = locals() | {"set": set or ()}
+    from taojin.cli import closing, progress
+    from taojin.engine import api
+
+    with progress.shown() as observer:
+        summary = api.run(**options, observer=observer)
+    closing.print_run(summary, out)
+    raise typer.Exit(summary.exit_status)
+
+
+@app.command()
+def score(
+    inputs: Inputs,
+    out: Annotated[str, typer.Option("-o", "--output", help="The Parquet file to write.", metavar="FILE")],
+    recipe: Annotated[
+        str | None, typer.Option(help="The steps to measure with.  [default: all]", metavar="NAME|FILE")
+    ] = None,
+    set: Settings = None,
+    workers: Workers = None,
+    text_field: TextField = "text",
+    id_field: IdField = "id",
+    input_format: InputFormat = None,
+    encoding: Encoding = None,
+    txt_unit: TxtUnit = "file",
+    max_record_mb: MaxRecordMb = 16,
+    work_dir: WorkDir = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace FILE even if it holds something else.")
+    ] = False,
+) -> None:
+    """Measure every signal of every document, and drop nothing."""
+    options = locals() | {"set": set or ()}
+    from taojin.cli import closing, progress
+    from taojin.engine import api
+
+    with progress.shown() as observer:
+        summary = api.score(**options, observer=observer)
+    closing.print_score(summary, out)
+    raise typer.Exit(summary.exit_status)
+
+
+@app.command()
+def steps(
+    name: Annotated[str | None, typer.Argument(help="A step whose options to show.")] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print the reference of all built-in steps.")] = False,
+) -> None:
+    """List the steps, or show one step's options."""
+    from taojin.cli import catalogue
+
+    if markdown:
+        print(catalogue.reference(), end="")
+    elif name:
+        catalogue.print_step(name)
+    else:
+        catalogue.print_steps()
+
+
+@app.command()
+def recipes(
+    name: Annotated[str | None, typer.Argument(help="A recipe to print, as a start for your own.")] = None,
+) -> None:
+    """List the built-in recipes, or print one."""
+    from taojin.cli import catalogue
+
+    if name:
+        catalogue.print_recipe(name)
+    else:
+        catalogue.print_recipes()
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers are the parallelism
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except TaojinError as error:
+        details = getattr(error, "__notes__", []) if os.environ.get("TAOJIN_DEBUG") else []
+        print(*details, f"taojin: {error}", sep="\n", file=sys.stderr)
+        sys.exit(error.exit_status)

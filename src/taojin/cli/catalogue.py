@@ -1,0 +1,99 @@
+"""`taojin steps` and `taojin recipes`, and the reference page of the steps."""
+
+import inspect
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from rich import box
+from rich.table import Table
+
+from taojin.cli.closing import plain_console
+from taojin.errors import UsageError, unknown
+from taojin.recipe import built_in_recipes, load_recipe
+from taojin.steps.base import Step
+from taojin.steps.registry import BUILT_IN, LAYERS, find_step, installed_steps
+
+_REFERENCE_HEAD = """# Steps
+
+`taojin steps --markdown` writes this page. A `min_` or `max_` option limits the signal of the same name, and `null`
+turns it off; its line says why a document outside it is dropped. [Recipes](recipes.md) explains `by_language`.
+"""
+
+
+def print_steps() -> None:
+    layers = BUILT_IN | dict.fromkeys(installed_steps(), "installed")
+    rows = [(name, layer, _about(find_step(name, Path.cwd())).partition("\n")[0]) for name, layer in layers.items()]
+    _print_table(("step", "layer", "what it does"), rows)
+    print("\n`taojin steps NAME` shows a step's options.")
+
+
+def print_step(name: str) -> None:
+    step = find_step(name, Path.cwd())
+    print(f"{name}: {_about(step)}\n")
+    _print_table(("option", "default", "meaning"), _options(step))
+    for key, options in _language_defaults(step):
+        print(f"\nfor {key}: {options}", end="")
+    print()
+
+
+def reference() -> str:
+    lines = [_REFERENCE_HEAD]
+    for layer, names in LAYERS.items():
+        lines.append(f"## {layer.capitalize()}\n")
+        for name in names:
+            step = find_step(name, Path.cwd())
+            lines += [f"### `{name}`\n", f"{_about(step)}\n", "| Option | Default | Meaning |", "|---|---|---|"]
+            lines += [f"| `{option}` | `{default}` | {meaning} |" for option, default, meaning in _options(step)]
+            if defaults := _language_defaults(step):
+                lines += [
+                    "",
+                    "| For | Defaults |",
+                    "|---|---|",
+                    *(f"| `{key}` | `{options}` |" for key, options in defaults),
+                ]
+            lines.append("")
+    return "\n".join(lines)
+
+
+def print_recipes() -> None:
+    _print_table(("recipe", "what it is for"), [(name, load_recipe(name).description) for name in built_in_recipes()])
+    print("\n`taojin recipes NAME > mine.yaml` starts a recipe of your own.")
+
+
+def print_recipe(name: str) -> None:
+    if name not in built_in_recipes():
+        raise UsageError(unknown("recipe", name, built_in_recipes()))
+    print(built_in_recipes()[name].read_text(encoding="utf-8"), end="")
+
+
+def _about(step: type[Step]) -> str:
+    return inspect.cleandoc(step.__doc__ or "")
+
+
+def _options(step: type[Step]) -> list[tuple[str, ...]]:
+    return [
+        (
+            name,
+            "required" if field.is_required() else _shown(field.get_default(call_default_factory=True)),
+            field.description or "",
+        )
+        for name, field in sorted(step.model_fields.items(), key=lambda item: item[0] in ("spare_code", "by_language"))
+    ]
+
+
+def _language_defaults(step: type[Step]) -> list[tuple[str, str]]:
+    return [(key, _shown(options)) for key, options in getattr(step, "language_defaults", {}).items()]
+
+
+def _shown(value: Any) -> str:
+    return json.dumps(to_jsonable_python(value), ensure_ascii=False).replace('"', "")
+
+
+def _print_table(headings: tuple[str, ...], rows: list[Any]) -> None:
+    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.columns[0].no_wrap = True
+    for row in rows:
+        table.add_row(*row)
+    plain_console().print(table)

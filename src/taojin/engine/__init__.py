@@ -1,0 +1,1 @@
+"""Planning a run as tasks, and running them."""

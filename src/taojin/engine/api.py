@@ -1,0 +1,211 @@
+"""`taojin.run` and `taojin.score`."""
+
+import errno
+import os
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from taojin.audit.ledger import VERSION_KEY, write_ledger
+from taojin.audit.summary import Summary
+from taojin.engine import plan
+from taojin.engine.folder import ERRORS, RECIPE, Identity, OutputFolder
+from taojin.engine.job import Job, read_options, write_options
+from taojin.engine.local import LocalEngine, default_workers
+from taojin.engine.lock import exclusive
+from taojin.engine.pipeline import warm_up
+from taojin.engine.preflight import check_disk, check_sample, open_streams
+from taojin.engine.scan_phase import scan_all
+from taojin.engine.slices import Cursor, Unit, plan_units
+from taojin.errors import TaojinError, UsageError, unknown
+from taojin.io.reading import Source
+from taojin.io.sources import find_sources
+from taojin.io.storage import Location, is_storage_error
+from taojin.recipe import Recipe, RecipeLike, Settings, load_recipe
+from taojin.shuffle.tasks import Observer
+from taojin.shuffle.workfiles import read_all
+from taojin.steps.base import CorpusStep
+from taojin.text.jit import CACHE_FOLDER
+
+Path = str | os.PathLike[str]
+Inputs = Path | Sequence[Path]
+_ENGINES = ("local",)
+
+
+def run(
+    inputs: Inputs,
+    out: Path,
+    recipe: RecipeLike = "default",
+    *,
+    set: Settings = (),
+    workers: int | None = None,
+    format: str = "jsonl",
+    text_field: str = "text",
+    id_field: str = "id",
+    input_format: str | None = None,
+    encoding: str | None = None,
+    txt_unit: str = "file",
+    max_record_mb: float = 16,
+    shard_mb: float = 256,
+    signals: bool = False,
+    dropped: bool = False,
+    work_dir: Path | None = None,
+    engine: str = "local",
+    overwrite: bool = False,
+    disk_check: bool = True,
+    observer: Observer | None = None,
+) -> Summary:
+    """Clean `inputs` into the folder `out`, or go on with an unfinished run there. The options are the command's."""
+    start, observer, loaded = time.perf_counter(), observer or Observer(), load_recipe(recipe, set)
+    if engine not in _ENGINES:
+        raise UsageError(unknown("engine", engine, _ENGINES))
+    workers, fingerprint = _worker_count(workers), loaded.resolved()["fingerprint"]
+    read = read_options(text_field, id_field, encoding, txt_unit, max_record_mb)
+    write = write_options(format, shard_mb, signals, dropped)
+    folder = OutputFolder(Location.parse(out), Location.parse(work_dir) if work_dir else None)
+    job = Job(loaded.stages, read, write, folder.out)
+    with _plain_storage_errors():
+        sources = find_sources(_as_list(inputs), input_format, folder.out)
+        identity = Identity.of(fingerprint, sources, [read, write])
+        folder.check_usable(sources)
+        units, streams = _prepare(job, sources, observer)
+        with exclusive(folder.state, folder.out) as check_lock:
+            if not overwrite and (summary := folder.finished(identity)):
+                observer.note(f"{folder.out} is already complete; --overwrite runs it again")
+                folder.work_root.remove_tree()
+                return summary
+            if is_resumed := not overwrite and folder.can_resume():
+                observer.note(f"going on with the unfinished run in {folder.out}")
+            else:
+                folder.start(identity)
+            if disk_check:
+                check_disk(units, write, folder.out, folder.work, is_resumed)
+            (folder.out / RECIPE).write(loaded.to_yaml().encode())
+            with LocalEngine(folder.work, job, observer, workers) as pool:
+
+                def phases() -> Summary:
+                    scanned = scan_all(pool, units, streams)
+                    check_lock()
+                    account = plan.settle_all(pool, scanned)
+                    plan.write_records(pool, account)
+                    plan.write_error_list(pool, account, folder.out / ERRORS)
+                    return plan.summarise(pool, account, sources, fingerprint, time.perf_counter() - start)
+
+                summary = plan.rebuilding(pool, phases, can_reread=not streams)
+            check_lock()
+            folder.finish(summary)
+            return summary
+
+
+def score(
+    inputs: Inputs,
+    out: Path,
+    recipe: RecipeLike | None = None,
+    *,
+    set: Settings = (),
+    workers: int | None = None,
+    text_field: str = "text",
+    id_field: str = "id",
+    input_format: str | None = None,
+    encoding: str | None = None,
+    txt_unit: str = "file",
+    max_record_mb: float = 16,
+    work_dir: Path | None = None,
+    overwrite: bool = False,
+    observer: Observer | None = None,
+) -> Summary:
+    """Write every signal of every document to the Parquet file `out`. Nothing is dropped, and corpus steps are skipped.
+
+    `kept`, `step` and `reason`, in the file and in the summary, say what the other steps would do.
+    """
+    start, observer, target = time.perf_counter(), observer or Observer(), Location.parse(out)
+    loaded, workers = load_recipe(_every_signal() if recipe is None else recipe, set), _worker_count(workers)
+    stages = tuple(stage for stage in loaded.stages if not isinstance(stage.step, CorpusStep))
+    job = Job(stages, read_options(text_field, id_field, encoding, txt_unit, max_record_mb), scoring=True)
+    errors = Location(target.protocol, f"{target.path.removesuffix('.parquet')}.errors.jsonl")
+    with _plain_storage_errors():
+        sources = [each for each in find_sources(_as_list(inputs), input_format, target) if each.location != errors]
+        _check_scores_target(target, sources, overwrite)
+        units, streams = _prepare(job, sources, observer)
+        work = Location.parse(work_dir or tempfile.gettempdir()) / f".taojin-{uuid.uuid4().hex}"
+        try:
+            with LocalEngine(work, job, observer, workers) as pool:
+
+                def phases() -> Summary:
+                    account = plan.settle_all(pool, scan_all(pool, units, streams))
+                    if account.errors:
+                        plan.write_error_list(pool, account, errors)
+                    else:
+                        errors.remove()
+                    with target.publish() as file:
+                        write_ledger(file, read_all(work, [each.rows for each in account.settled]))
+                    return plan.summarise(
+                        pool, account, sources, loaded.resolved()["fingerprint"], time.perf_counter() - start
+                    )
+
+                return plan.rebuilding(pool, phases, can_reread=not streams)
+        finally:
+            work.remove_tree()
+
+
+def _every_signal() -> RecipeLike:
+    """The default recipe, and the rules that it leaves out. `c4` edits, so it comes last."""
+    default: Recipe = load_recipe("default")
+    others = [
+        name
+        for name in ("gopher_quality", "fineweb_quality", "c4")
+        if name not in [stage.kind for stage in default.stages]
+    ]
+    unlimited = [{name: dict.fromkeys(load_recipe([name]).stages[0].step.limit_names())} for name in others]  # type: ignore[attr-defined]
+    return [*default.steps, *unlimited]
+
+
+def _check_scores_target(target: Location, sources: list[Source], overwrite: bool) -> None:
+    if target.is_folder():
+        raise UsageError(f"{target} is a folder; name a Parquet file, such as scores.parquet")
+    if any(source.location and source.location.resolved() == target.resolved() for source in sources):
+        raise UsageError(f"{target} is also an input; write the scores elsewhere")
+    if target.exists() and not overwrite:
+        with suppress(pa.ArrowException), target.open("rb") as file:
+            if VERSION_KEY in (pq.read_schema(file).metadata or {}):
+                return
+        raise UsageError(f"{target} exists and holds no scores; add --overwrite to replace it")
+
+
+def _prepare(job: Job, sources: list[Source], observer: Observer) -> tuple[list[Unit], dict[int, Cursor]]:
+    if not any(CACHE_FOLDER.glob("*/tokens*.nbi")):
+        observer.note("compiling the text kernels, which takes about half a minute the first time")
+    for stage in job.stages:
+        stage.step.prepare()
+    units = plan_units(sources, job.read)
+    streams = open_streams(units, job.read)
+    check_sample(sources, streams, job.read)
+    warm_up(job)
+    return units, streams
+
+
+def _as_list(inputs: Inputs) -> list[str]:
+    return [os.fspath(each) for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+
+
+def _worker_count(workers: int | None) -> int:
+    if workers is not None and workers < 1:
+        raise UsageError(f"--workers must be at least 1, not {workers}")
+    return workers or default_workers()
+
+
+@contextmanager
+def _plain_storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise TaojinError("the disk is full. Free some space, and the same command goes on from here") from None
+        if is_storage_error(error):
+            raise TaojinError(f"storage failed: {error}") from None
+        raise

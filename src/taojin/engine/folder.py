@@ -1,0 +1,139 @@
+"""The output folder: whose it is, whether its run can go on, and what may be removed from it."""
+
+import hashlib
+import re
+import socket
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+
+from taojin.audit.summary import Summary
+from taojin.engine.write_phase import DATA, DROPPED, LEDGER
+from taojin.errors import UsageError
+from taojin.io.reading import Source
+from taojin.io.sources import STATE_FOLDER
+from taojin.io.storage import PARTIAL_SUFFIX, Location
+
+FORMAT_VERSION = 1
+SUMMARY, ERRORS, RECIPE = "summary.json", "errors.jsonl", "recipe.yaml"
+_FILES, _FOLDERS = (SUMMARY, ERRORS, RECIPE), (DATA, LEDGER, DROPPED)
+_PART = r"part-\d{5,}\.(?:jsonl(?:\.gz|\.zst)?|parquet)"
+_PARTIAL = re.compile(rf"\.(?:{_PART}|{'|'.join(_FILES)})\.\w+{PARTIAL_SUFFIX}")
+
+
+class Identity(msgspec.Struct):
+    """Digests of all that decides the output."""
+
+    recipe: str
+    inputs: str
+    options: str
+
+    @classmethod
+    def of(cls, recipe: str, sources: Sequence[Source], options: object) -> "Identity":
+        return cls(
+            recipe, digest([(each.name, each.format, each.size, each.stamp) for each in sources]), digest(options)
+        )
+
+
+class _State(msgspec.Struct):
+    identity: Identity
+    work: str  # the work folder, or empty if it is within the state folder
+    attempt: str  # new for each fresh start, so that old work is never taken for this run's
+    format_version: int = FORMAT_VERSION
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]
+
+
+class OutputFolder:
+    def __init__(self, out: Location, work_dir: Location | None) -> None:
+        self.out, self.state = out, out / STATE_FOLDER
+        owner = [socket.gethostname() if out.is_local else "", str(out.resolved())]
+        self.work_root = work_dir / f".taojin-{digest(owner)}" if work_dir else self.state / "work"
+
+    def check_usable(self, sources: Sequence[Source]) -> None:
+        """Refuse before anything is created."""
+        if self.out.is_local and self.out.exists() and not self.out.is_folder():
+            raise UsageError(f"the output must be a folder, but {self.out} is a file")
+        owned = [self.out.resolved() / name for name in (*_FILES, *_FOLDERS, STATE_FOLDER)]
+        for source in sources:
+            if source.location and any(place.contains(source.location.resolved()) for place in owned):
+                raise UsageError(f"the input {source.location} lies where the output goes; write to another folder")
+        if not (self.state / "run.json").exists():
+            present = self.out.entries()
+            theirs = [name for name in _FILES if name in present]
+            theirs += [
+                name
+                for name in _FOLDERS
+                if name in present and (not (self.out / name).is_folder() or (self.out / name).entries())
+            ]
+            if theirs:
+                raise UsageError(
+                    f"{self.out} holds {', '.join(theirs)}, which taojin did not write; choose another folder"
+                )
+
+    def finished(self, identity: Identity) -> Summary | None:
+        """The summary, if this very run is complete. Raises if the folder holds another."""
+        state = self._read_state()
+        if state and state.identity != identity:
+            changed = [
+                name for name in Identity.__struct_fields__ if getattr(state.identity, name) != getattr(identity, name)
+            ]
+            raise UsageError(
+                f"{self.out} holds a run whose {' and '.join(changed)} differed; add --overwrite to replace it, or choose another folder"
+            )
+        if not (state and (self.out / SUMMARY).exists()):
+            return None
+        summary = Summary.from_json((self.out / SUMMARY).read())
+        return summary if all((self.out / name).size() == size for name, size in summary.files.items()) else None
+
+    def can_resume(self) -> bool:
+        state = self._read_state()
+        return state is not None and state.work == self._work_name() and not (self.out / SUMMARY).exists()
+
+    def start(self, identity: Identity) -> None:
+        """Remove what an earlier run wrote. The summary goes first, so that the folder never looks finished."""
+        for name in _FILES:
+            (self.out / name).remove()
+        self._remove_parts(re.compile(_PART))
+        with suppress(UsageError):
+            if (old := self._read_state()) and re.search(r"/\.taojin-[0-9a-f]{16}$", old.work):
+                Location.parse(old.work).remove_tree()
+        (self.state / "work").remove_tree()
+        self.work_root.remove_tree()
+        (self.state / "run.json").write(msgspec.json.encode(_State(identity, self._work_name(), uuid.uuid4().hex[:8])))
+
+    @property
+    def work(self) -> Location:
+        state = self._read_state()
+        assert state
+        return self.work_root / state.attempt
+
+    def finish(self, summary: Summary) -> None:
+        self._remove_parts(_PARTIAL)
+        (self.out / SUMMARY).write(summary.to_json())
+        self.work_root.remove_tree()
+
+    def _work_name(self) -> str:
+        return "" if self.state.contains(self.work_root) else str(self.work_root)
+
+    def _remove_parts(self, pattern: re.Pattern[str]) -> None:
+        for folder in (*(self.out / name for name in _FOLDERS), self.out):
+            for name in folder.entries():
+                if _PARTIAL.fullmatch(name) or (folder != self.out and pattern.fullmatch(name)):
+                    (folder / name).remove()
+            folder.remove_if_empty()
+
+    def _read_state(self) -> _State | None:
+        try:
+            state = msgspec.json.decode((self.state / "run.json").read(), type=_State)
+        except FileNotFoundError:
+            return None
+        except msgspec.DecodeError:
+            raise UsageError(f"{self.state / 'run.json'} is damaged; add --overwrite to start again") from None
+        if state.format_version != FORMAT_VERSION:
+            raise UsageError(f"{self.out} was written by a newer taojin; upgrade, or add --overwrite")
+        return state

@@ -1,0 +1,152 @@
+"""A recipe applied to documents in memory."""
+
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, overload
+
+import numpy as np
+import pyarrow as pa
+
+from taojin.engine.batching import MOST_ROWS, documents_of, in_batches
+from taojin.engine.job import Job
+from taojin.engine.pages import PageWriter
+from taojin.engine.plan import settle_all
+from taojin.engine.scan import Scanned
+from taojin.engine.stages import Outcome, process
+from taojin.errors import UsageError
+from taojin.io.documents import LONE_SURROGATE, from_dicts, from_table
+from taojin.io.reading import CHUNK_BYTES, Parsed, Problem, Reader, ReadOptions
+from taojin.io.records import DictRecords, Records, lookup
+from taojin.io.storage import Location
+from taojin.io.tables import TableRecords
+from taojin.recipe import RecipeLike, Settings, Stage, load_recipe
+from taojin.shuffle.tasks import Attempt, Engine, Observer
+from taojin.shuffle.workfiles import read_all
+from taojin.steps.base import CorpusStep
+from taojin.steps.registry import BUILT_IN
+
+_SOURCE = "document"
+_SAMPLE = "Write to nobody@example.com today, or see `a < b` [1].\nIt is the   same. 欢迎来信。\n"
+
+Dicts = Iterable[Mapping[str, Any]]
+
+
+class Pipeline:
+    """A recipe for an iterable of dicts or an Arrow table. It runs in this process, and never changes its input.
+
+    A record without a string in its text field raises `UsageError`, which names its position, counted from 1.
+    """
+
+    def __init__(
+        self, recipe: RecipeLike = "default", *, set: Settings = (), text_field: str = "text", id_field: str = "id"
+    ) -> None:
+        self._job = Job(load_recipe(recipe, set).stages, ReadOptions(text_field, id_field, max_record_bytes=1 << 30))
+        for stage in self._job.stages:
+            stage.step.prepare()
+
+    @overload
+    def process(self, documents: Dicts) -> Iterator[dict[str, Any]]: ...
+
+    @overload
+    def process(self, documents: pa.Table) -> pa.Table: ...
+
+    def process(self, documents: Any) -> Any:
+        """The kept documents in order: a table for a table, else an iterator of dicts.
+
+        The iterator works a batch at a time, unless a step such as `minhash` must see every document first.
+        """
+        if isinstance(documents, pa.Table | pa.RecordBatch):
+            tables = [records.table for records in self._kept(documents) if isinstance(records, TableRecords)]
+            return pa.concat_tables(tables) if tables else documents.schema.empty_table()
+        return (record for records in self._kept(documents) for record in records.dicts())
+
+    def ledger(self, documents: Dicts | pa.Table) -> pa.Table:
+        """A row for each document that says what `process` does to it and why, as in a run's ledger."""
+        return _ledger(self._job, _outcomes(self._job, documents))
+
+    def _kept(self, documents: Any) -> Iterator[Records]:
+        outcomes: Iterable[Outcome] = _outcomes(self._job, documents)
+        if not any(isinstance(stage.step, CorpusStep) for stage in self._job.stages):
+            yield from (outcome.records for outcome in outcomes)
+            return
+        outcomes = list(outcomes)
+        kept, start = _ledger(self._job, outcomes)["kept"].to_numpy(), 0
+        for outcome in outcomes:
+            yield outcome.records.take(np.flatnonzero(kept[start + outcome.rows]))
+            start += outcome.trail.num_rows
+
+
+def warm_up(job: Job) -> None:
+    """Load or compile the built-in steps' kernels, so that the workers need not each do it."""
+    stages: Sequence[Stage] = [stage for stage in job.stages if stage.kind in BUILT_IN]
+    sample = replace(job, stages=tuple(stages), read=ReadOptions(), write=None, out=None, scoring=True)
+    _ledger(sample, _outcomes(sample, [{"text": _SAMPLE}, {"text": _SAMPLE * 2}]))
+
+
+def _outcomes(job: Job, documents: Any) -> Iterator[Outcome]:
+    def located(parts: Iterable[Parsed]) -> Iterator[Any]:
+        before = 0
+        for parsed in parts:
+            for problem in sorted(parsed.problems, key=lambda problem: problem.position):
+                raise UsageError(f"document {before + problem.position}: {problem.describe()}")
+            yield documents_of(parsed, _SOURCE, before)
+            before += parsed.span
+
+    is_table = isinstance(documents, pa.Table | pa.RecordBatch)
+    parts = (
+        _parse_table(Reader(job.read), pa.table(documents)) if is_table else _parse_dicts(Reader(job.read), documents)
+    )
+    return (process(job, batch, Counter()) for batch in in_batches(located(parts)))
+
+
+def _parse_table(reader: Reader, table: pa.Table) -> Iterator[Parsed]:
+    rows = max(table.num_rows * CHUNK_BYTES // max(table.nbytes, 1), 1)
+    for part in (table.slice(start, rows) for start in range(0, table.num_rows, rows)):
+        yield from_table(reader, part, np.arange(part.num_rows) + 1, part.num_rows, [])
+
+
+def _parse_dicts(reader: Reader, documents: Dicts) -> Iterator[Parsed]:
+    if isinstance(documents, str | Mapping):
+        raise UsageError("documents must be an iterable of dicts or an Arrow table; put a single dict in a list")
+    held: list[dict[str, Any]] = []
+    size = 0
+    for record in documents:
+        if not isinstance(record, Mapping):
+            raise UsageError(
+                f"documents must be dicts such as {{'{reader.options.text_field}': ...}}, not {type(record).__name__}"
+            )
+        held.append(dict(record))
+        text = lookup(record, reader.options.text_field)
+        size += len(text) if isinstance(text, str) else 0
+        if size >= CHUNK_BYTES // 2 or len(held) == MOST_ROWS:
+            yield _parsed(reader, held)
+            held, size = [], 0
+    yield _parsed(reader, held)
+
+
+def _parsed(reader: Reader, dicts: list[dict[str, Any]]) -> Parsed:
+    try:
+        return from_dicts(reader, DictRecords(dicts), np.arange(len(dicts)) + 1, len(dicts), [])
+    except UnicodeEncodeError as error:
+        texts = [lookup(record, reader.options.text_field) for record in dicts]
+        return Parsed(problems=[Problem(texts.index(error.object) + 1, LONE_SURROGATE)])
+
+
+def _ledger(job: Job, outcomes: Iterable[Outcome]) -> pa.Table:
+    """The plan of a run, with its work files in memory."""
+    engine = Engine(Location.parse(f"memory://taojin-{uuid.uuid4().hex}"), job, Observer())
+    try:
+        [scanned] = engine.map("scan", _write_pages, [(outcomes,)])
+        account = settle_all(engine, [(0, scanned)])
+        return pa.concat_tables(read_all(engine.work, [each.rows for each in account.settled]))
+    finally:
+        engine.work.remove_tree()
+
+
+def _write_pages(attempt: Attempt, outcomes: Iterable[Outcome]) -> Scanned:
+    pages = PageWriter(attempt, None)
+    for outcome in outcomes:
+        pages.add(outcome)
+    return Scanned(pages.pages, pages.columns)

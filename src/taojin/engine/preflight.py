@@ -1,0 +1,81 @@
+"""Checks that stop a doomed run before any work: the text field, the encoding and the free disk."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from taojin.engine.job import WriteOptions
+from taojin.engine.slices import Cursor, Unit, whole
+from taojin.errors import TaojinError, UsageError
+from taojin.io.formats import INPUT_FORMATS
+from taojin.io.reading import Fault, Problem, ReadOptions, Source
+from taojin.io.storage import Location
+from taojin.steps.safety.pii.detect import mask_strings
+
+_FILES_SAMPLED, _ENOUGH_FAULTS = 8, 10
+_TEXT_SHARE = {"html": 0.1, "warc": 0.1, None: 0.0}  # of a format's bytes, what is left as records
+_OUTPUT_SHARE = {"jsonl": 1.0}
+_COMPRESSED_SHARE = 0.4
+
+
+def open_streams(units: Sequence[Unit], options: ReadOptions) -> dict[int, Cursor]:
+    return {number: Cursor(unit.pieces[0], options) for number, unit in enumerate(units) if unit.is_stream}
+
+
+def check_sample(sources: Sequence[Source], streams: Mapping[int, Cursor], options: ReadOptions) -> None:
+    """Read the start of a few files. Stop if most of their records fail as a wrong option would make them."""
+    if not any(source.format for source in sources):
+        raise UsageError(
+            f"no input has a type that taojin reads, such as {sources[0].name}; give --input-format ({', '.join(INPUT_FORMATS)})"
+        )
+    files = [source for source in sources if source.format and source.size]
+    sampled = files[:: len(files) // _FILES_SAMPLED + 1]
+    good, faults = 0, Counter[Fault]()
+    first: dict[Fault, tuple[str, Problem]] = {}
+    for cursor in (*streams.values(), *(Cursor(whole(source), options) for source in sampled)):
+        if chunk := cursor.peek():
+            parsed = chunk()
+            good += len(parsed.positions)
+            for problem in parsed.problems:
+                faults[problem.fault] += 1
+                first.setdefault(problem.fault, (cursor.piece.source.name, problem))
+    for fault, advice in (
+        (Fault.FIELD, ". Name the field that holds the text with --text-field"),
+        (Fault.ENCODING, " (gb18030, big5, cp1252...)"),
+    ):
+        if faults[fault] > good and (faults[fault] >= _ENOUGH_FAULTS or not good):
+            source, problem = first[fault]
+            raise UsageError(mask_strings([f"{source}: {problem.describe()}{advice}"])[0])
+
+
+def check_disk(units: Sequence[Unit], write: WriteOptions, out: Location, work: Location, is_resumed: bool) -> None:
+    """Records wait in the work folder before they are written, so both need room as if all were kept."""
+    records = sum(
+        piece.content_bytes * _TEXT_SHARE.get(piece.source.format, 1.0) for unit in units for piece in unit.pieces
+    )
+    needed: dict[int, tuple[Path, float]] = {}
+    for location, size in ((work, records), (out, records * _OUTPUT_SHARE.get(write.format, _COMPRESSED_SHARE))):
+        if location.is_local:
+            path = Path(location.path)
+            existing = next(folder for folder in (path, *path.parents) if folder.exists())
+            size -= _bytes_in(path) if is_resumed else 0
+            device = existing.stat().st_dev
+            needed[device] = existing, needed.get(device, (existing, 0))[1] + max(size, 0)
+    for folder, size in needed.values():
+        if size > (free := shutil.disk_usage(folder).free):
+            raise TaojinError(
+                f"not enough free disk: the run may need {size / 1e6:,.0f} MB at {folder}, which has {free / 1e6:,.0f} MB. "
+                "Free some, move the work files with --work-dir, or choose a compressed --format; "
+                "if the recipe drops most documents, --no-disk-check goes ahead"
+            )
+
+
+def _bytes_in(folder: Path) -> int:
+    """Hidden folders aside: the work folder is counted by itself."""
+    size = 0
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        size += sum(os.path.getsize(os.path.join(parent, name)) for name in files)
+    return size

@@ -1,0 +1,99 @@
+"""Cutting the input into slices, one for each scan task. The cuts follow from the input alone."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from taojin.io.compression import SUFFIXES, Damaged
+from taojin.io.formats import INPUT_FORMATS, reader_for
+from taojin.io.reading import CHUNK_BYTES, Chunk, Fault, Meter, Parsed, Piece, Problem, ReadOptions, Source
+
+_SLICES_WANTED, _MOST_SLICE_BYTES, _MOST_STREAM_SLICE_BYTES = 48, 256 << 20, 8 << 20
+_USUAL_COMPRESSION = 3
+_BYTES_TO_OPEN = 16 << 10  # what opening a file costs, as bytes read
+
+
+class Unit(NamedTuple):
+    """Pieces that one task reads, or one long piece that can be read only from its start.
+
+    A long piece's tasks each skip to their own run of `chunks_a_slice` chunks, until one meets the end.
+    """
+
+    pieces: Sequence[Piece]
+    chunks_a_slice: int | None = None
+
+    @property
+    def is_stream(self) -> bool:
+        return self.pieces[0].source.size is None
+
+
+def whole(source: Source) -> Piece:
+    stored = source.size or 0
+    is_packed = source.name.lower().endswith(SUFFIXES) or source.format == "parquet"
+    return Piece(source, 0, None, stored, stored * _USUAL_COMPRESSION if is_packed else stored)
+
+
+def plan_units(sources: Sequence[Source], options: ReadOptions) -> list[Unit]:
+    total = sum(whole(source).content_bytes + _BYTES_TO_OPEN for source in sources)
+    target = min(max(total // _SLICES_WANTED // CHUNK_BYTES, 1) * CHUNK_BYTES, _MOST_SLICE_BYTES)
+    units: list[Unit] = []
+    room = 0
+    for source in sources:
+        if source.size is None:
+            units.append(Unit([whole(source)], _MOST_STREAM_SLICE_BYTES // CHUNK_BYTES))
+            room = 0
+            continue
+        pieces = _pieces(whole(source), options, target)
+        for piece in pieces:
+            if piece.content_bytes > 2 * target:
+                units.append(Unit([piece], target // CHUNK_BYTES))
+                room = 0
+            elif len(pieces) == 1 and piece.content_bytes <= room:
+                units[-1].pieces.append(piece)  # type: ignore[attr-defined]
+                room -= piece.content_bytes + _BYTES_TO_OPEN
+            else:
+                units.append(Unit([piece]))
+                room = target - piece.content_bytes - _BYTES_TO_OPEN if len(pieces) == 1 else 0
+    return units
+
+
+def _pieces(piece: Piece, options: ReadOptions, target: int) -> list[Piece]:
+    if piece.content_bytes <= target or not piece.source.format:
+        return [piece]
+    try:
+        return reader_for(piece.source.format, options).pieces(piece, target)
+    except (Damaged, PermissionError):  # reading it will report the cause
+        return [piece]
+
+
+def chunks_of(piece: Piece, options: ReadOptions, meter: Meter) -> Iterator[Chunk]:
+    """A file that cannot be read to its end gives a last chunk that says why."""
+    try:
+        if not piece.source.format:
+            raise Damaged(f"not a file type that taojin reads ({', '.join(INPUT_FORMATS)})")
+        yield from reader_for(piece.source.format, options).chunks(piece, meter)
+    except (Damaged, PermissionError, FileNotFoundError) as error:
+        cause = str(error) if isinstance(error, Damaged) else f"cannot open the file: {error.strerror or 'it is gone'}"
+        yield partial(Parsed, 1, problems=[Problem(1, cause, Fault.FILE)])
+
+
+class Cursor:
+    """A place in a long piece. A worker keeps its last one, so that its next slice need not start from the top."""
+
+    def __init__(self, piece: Piece, options: ReadOptions) -> None:
+        self.piece, self.meter, self.taken = piece, Meter(), 0
+        self._chunks = chunks_of(piece, options, self.meter)
+        self._next = next(self._chunks, None)
+
+    @property
+    def at_end(self) -> bool:
+        return self._next is None
+
+    def peek(self) -> Chunk | None:
+        return self._next
+
+    def take(self, first: int, count: int) -> Iterator[Chunk]:
+        while self._next is not None and self.taken < first + count:
+            chunk, self._next, self.taken = self._next, next(self._chunks, None), self.taken + 1
+            if self.taken > first:
+                yield chunk

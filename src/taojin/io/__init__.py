@@ -1,0 +1,1 @@
+"""Storage, and a reader or writer for each format."""

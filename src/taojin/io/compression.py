@@ -1,0 +1,60 @@
+"""gzip, zstd, bz2 and xz. The libraries' file objects pass over a cut or damaged later member, so we feed them here."""
+
+import bz2
+import lzma
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from isal import igzip_lib
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+__all__ = ["SUFFIXES", "Damaged", "decompress", "decompressor_for", "zstd"]
+
+SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
+_MOST_AT_ONCE = 1 << 20
+
+_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+    rb"\x1f\x8b\x08": lambda: igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP),
+    # The window of `zstd --long=31`, as large dumps use.
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda: zstd.ZstdDecompressor(
+        options={zstd.DecompressionParameter.window_log_max: 31}
+    ),
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.BZ2Decompressor,
+    rb"\xfd7zXZ\x00": lzma.LZMADecompressor,
+}
+
+
+class Damaged(Exception):
+    """The rest of a file cannot be read."""
+
+
+def decompressor_for(head: bytes) -> Callable[[], Any] | None:
+    return next((make for magic, make in _DECOMPRESSORS.items() if re.match(magic, head)), None)
+
+
+def decompress(blocks: Iterable[bytes], make: Callable[[], Any]) -> Iterator[bytes]:
+    """The content of every member or frame."""
+    member = None
+    for data in blocks:
+        more = True
+        while more:
+            if member is None:
+                if not (data := data.lstrip(b"\0")):  # padding
+                    break
+                member = make()
+            try:
+                content = member.decompress(data, _MOST_AT_ONCE)
+            except (OSError, EOFError, lzma.LZMAError, zstd.ZstdError, igzip_lib.IsalError) as error:
+                raise Damaged(f"the compressed data is damaged ({error})") from None
+            yield content
+            data, more = b"", len(content) == _MOST_AT_ONCE or not member.needs_input
+            if member.eof:
+                data, member, more = member.unused_data, None, True
+    if member is not None:
+        raise Damaged("the file is cut short")

@@ -1,0 +1,119 @@
+"""What every reader takes and gives."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from taojin.io.records import DictRecords, Records
+from taojin.io.storage import Location
+from taojin.text.jit import Array
+from taojin.text.ragged import Ragged, from_strings
+
+CHUNK_BYTES = 2 << 20
+MOST_NESTING = 64
+TXT_UNITS = ("file", "line", "block")
+READER_REASONS = {
+    "http_status": "the response's status was not 200",
+    "not_text": "the response was neither HTML nor text",
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    text_field: str = "text"
+    id_field: str = "id"
+    encoding: str | None = None
+    txt_unit: str = "file"
+    max_record_bytes: int = 16 << 20
+
+
+class Source(NamedTuple):
+    name: str  # as the ledger gives it
+    location: Location | None  # None for standard input
+    format: str | None  # None if no reader knows it
+    size: int | None  # None for a pipe, which can be read only once
+    stamp: str  # changes when the content does
+
+
+class Piece(NamedTuple):
+    """A part of a source that can be read by itself: a range of bytes or of row groups, or all of it."""
+
+    source: Source
+    start: int = 0
+    end: int | None = None
+    stored_bytes: int = 0
+    content_bytes: int = 0  # an estimate, once decompressed
+
+
+class Fault(Enum):
+    RECORD = "record"
+    FIELD = "field"  # as a wrong --text-field would cause
+    ENCODING = "encoding"  # as a wrong --encoding would cause
+    FILE = "file"  # the rest of the file is lost
+
+
+class Problem(NamedTuple):
+    """An unreadable record or file. The cause never quotes the text."""
+
+    position: int
+    cause: str
+    fault: Fault = Fault.RECORD
+    fields: tuple[str, ...] = ()  # those that the record has, if it lacks the text field
+
+    def describe(self) -> str:
+        return f"{self.cause}; fields found: {', '.join(self.fields)}" if self.fields else self.cause
+
+
+@dataclass
+class Parsed:
+    """The documents of one chunk. Positions count from 1 at its start."""
+
+    span: int = 0  # the positions that the chunk takes up, with blank lines and problems
+    records: Records = field(default_factory=lambda: DictRecords([]))
+    texts: Ragged = field(default_factory=lambda: from_strings([]))
+    positions: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    problems: list[Problem] = field(default_factory=list)
+    drops: list[str | None] | None = None  # for each document, why the reader drops it
+    is_html: list[bool] | None = None
+
+
+Chunk = Callable[[], Parsed]  # cheap to skip, and can be sent to another process
+
+
+class Meter:
+    """How many stored bytes of a piece have been read."""
+
+    consumed = 0
+
+
+class Reader:
+    unit = "record"  # what a position counts
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.options = options
+
+    def pieces(self, whole: Piece, target_bytes: int) -> list[Piece]:
+        """Split a large source, where the format allows reading from the middle."""
+        return [whole]
+
+    def chunks(self, piece: Piece, meter: Meter) -> Iterator[Chunk]:
+        """About CHUNK_BYTES each. May raise `Damaged` after those that could be read."""
+        raise NotImplementedError
+
+    def too_large(self, position: int) -> Problem:
+        limit = f"{self.options.max_record_bytes / (1 << 20):g} MiB"
+        return Problem(position, f"the {self.unit} is larger than {limit} (--max-record-mb)")
+
+    def not_text(self, position: int) -> Problem:
+        cause = f"not valid {self.options.encoding or 'UTF-8'}; name the file's encoding with --encoding"
+        return Problem(position, cause, Fault.ENCODING)
+
+    def no_text_field(self, position: int, fields: list[str]) -> Problem:
+        return Problem(position, f"no field '{self.options.text_field}'", Fault.FIELD, tuple(fields))
+
+    def wrong_text_type(self, position: int, found: str, fields: list[str]) -> Problem:
+        cause = f"the field '{self.options.text_field}' is {found}, not a string"
+        return Problem(position, cause, Fault.FIELD, tuple(fields))

@@ -1,0 +1,157 @@
+"""Paths on a local disk, or anywhere that fsspec reaches."""
+
+import os
+import posixpath
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+from taojin.errors import UsageError, import_extra
+
+PARTIAL_SUFFIX = ".partial"
+_LOCAL = LocalFileSystem(auto_mkdir=True)
+
+
+@dataclass(frozen=True)
+class Location:
+    protocol: str  # empty for a local path
+    path: str
+
+    @classmethod
+    def parse(cls, given: str | os.PathLike[str]) -> "Location":
+        protocol, found, rest = os.fspath(given).partition("://")
+        if not found or protocol == "file":
+            return cls("", os.path.abspath(os.path.expanduser(rest if found else protocol)).replace(os.sep, "/"))
+        if protocol in ("s3", "s3a"):
+            import_extra("s3fs", "s3", f"{protocol}://")
+        try:
+            return cls(protocol, fsspec.get_filesystem_class(protocol)._strip_protocol(given).rstrip("/"))
+        except (ImportError, ValueError) as error:
+            raise UsageError(f"cannot open {given}: {error}") from None
+
+    def __str__(self) -> str:
+        return self.path if self.is_local or "://" in self.path else f"{self.protocol}://{self.path}"
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(self.protocol, f"{self.path.rstrip('/')}/{name}")
+
+    @property
+    def parent(self) -> "Location":
+        return Location(self.protocol, posixpath.dirname(self.path))
+
+    @property
+    def is_local(self) -> bool:
+        return not self.protocol
+
+    @property
+    def fs(self) -> Any:
+        # Other processes write here too, so a cached listing would lie.
+        return _LOCAL if self.is_local else fsspec.filesystem(self.protocol, use_listings_cache=False)
+
+    def resolved(self) -> "Location":
+        return Location("", os.path.realpath(self.path)) if self.is_local else self
+
+    def contains(self, other: "Location") -> bool:
+        """Whether `other` is this path or lies below it."""
+        return self.protocol == other.protocol and f"{other.path}/".startswith(f"{self.path.rstrip('/')}/")
+
+    def exists(self) -> bool:
+        return self.fs.exists(self.path)
+
+    def size(self) -> int | None:
+        try:
+            return self.fs.size(self.path)
+        except FileNotFoundError:
+            return None
+
+    def is_folder(self) -> bool:
+        return self.fs.isdir(self.path)
+
+    def entries(self) -> dict[str, dict[str, Any]]:
+        """What a folder holds, by name and in order; nothing if it does not exist."""
+        try:
+            listed = {entry["name"].rstrip("/"): entry for entry in self.fs.ls(self.path, detail=True)}
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        return {posixpath.basename(path): listed[path] for path in sorted(listed) if path != self.path}
+
+    def open(self, mode: str) -> BinaryIO:
+        if self.is_local:
+            if mode != "rb":
+                os.makedirs(os.path.dirname(self.path), exist_ok=True)
+            return open(self.path, mode)  # type: ignore[return-value]
+        return self.fs.open(self.path, mode, block_size=16 << 20)
+
+    def read(self, start: int = 0, end: int | None = None) -> bytes:
+        if not self.is_local:
+            return self.fs.cat_file(self.path, start or None, end)
+        with self.open("rb") as file:
+            file.seek(start)
+            return file.read(-1 if end is None else end - start)
+
+    def create(self, data: bytes) -> bool:
+        """Write a small file unless it exists, and tell whether this call did."""
+        try:
+            if self.is_local:
+                with self.open("xb") as file:
+                    file.write(data)
+            else:
+                self.fs.pipe_file(self.path, data, mode="create")
+        except FileExistsError:
+            return False
+        return True
+
+    @contextmanager
+    def publish(self) -> Iterator[BinaryIO]:
+        """Write a file that appears whole or not at all."""
+        if not self.is_local:
+            file = self.fs.open(self.path, "wb", block_size=16 << 20, autocommit=False)
+            try:
+                with file:
+                    yield file
+            except BaseException:
+                file.discard()
+                raise
+            file.commit()
+            return
+        folder, name = os.path.split(self.path)
+        partial = Location("", f"{folder}/.{name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(partial.path, self.path)
+        finally:
+            partial.remove()
+
+    def write(self, data: bytes) -> None:
+        with self.publish() as file:
+            file.write(data)
+
+    def remove(self) -> None:
+        with suppress(FileNotFoundError):
+            self.fs.rm_file(self.path)
+
+    def remove_tree(self) -> None:
+        if self.is_local:
+            shutil.rmtree(self.path, ignore_errors=True)
+        else:
+            with suppress(FileNotFoundError):
+                self.fs.rm(self.path, recursive=True)
+
+    def remove_if_empty(self) -> None:
+        if self.is_local:
+            with suppress(OSError):
+                os.rmdir(self.path)
+
+
+def is_storage_error(error: BaseException) -> bool:
+    """s3fs turns the server's refusals into OSError, but lets those of the connection and the credentials through."""
+    return isinstance(error, OSError) or type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp"))

@@ -1,0 +1,106 @@
+"""A piece of a file as blocks of bytes: decompressed, and for text formats in UTF-8."""
+
+import codecs
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain
+from typing import BinaryIO
+
+from taojin.io.compression import Damaged, decompress, decompressor_for
+from taojin.io.reading import CHUNK_BYTES, Meter, Piece
+
+HEAD_BYTES = 1 << 17
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Files labelled with these hold characters of the wider sets too.
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
+
+
+def byte_blocks(piece: Piece, meter: Meter) -> Iterator[bytes]:
+    """The content of a whole file."""
+    location = piece.source.location
+    with location.open("rb") if location else nullcontext(sys.stdin.buffer) as file:
+        head = file.read(HEAD_BYTES)
+        meter.consumed += len(head)
+        make = decompressor_for(head)
+        blocks = chain([head], _read(file, meter, HEAD_BYTES if make else CHUNK_BYTES))
+        yield from decompress(blocks, make) if make else blocks
+
+
+def text_blocks(piece: Piece, meter: Meter, encoding: str | None) -> Iterator[bytes]:
+    """Blocks of exactly CHUNK_BYTES, so that chunks never depend on how a library buffers."""
+    if piece.end is not None:
+        blocks = _line_range(piece, meter)
+        return _regroup(blocks if piece.start else _in_utf8(blocks, None))
+    return _regroup(_in_utf8(_regroup(byte_blocks(piece, meter)), encoding))
+
+
+def is_plain_utf8(head: bytes, encoding: str | None) -> bool:
+    """Whether a file that starts so can be read from any line."""
+    return not decompressor_for(head) and codec_for(head, encoding) == "utf-8"
+
+
+def codec_for(head: bytes, encoding: str | None) -> str:
+    """A byte order mark outranks the named encoding."""
+    if head.startswith(codecs.BOM_UTF8):
+        return "utf-8"
+    name = "utf-16" if head.startswith(_UTF16_MARKS) else codecs.lookup(encoding or "utf-8").name
+    return _SUPERSETS.get(name, name)
+
+
+def _read(file: BinaryIO, meter: Meter, block_bytes: int, most: int = sys.maxsize) -> Iterator[bytes]:
+    while block := file.read(min(block_bytes, most)):
+        most -= len(block)
+        meter.consumed += len(block)
+        yield block
+
+
+def _line_range(piece: Piece, meter: Meter) -> Iterator[bytes]:
+    """The lines that start within the piece's bytes."""
+    assert piece.source.location and piece.end
+    with piece.source.location.open("rb") as file:
+        at = file.seek(max(piece.start - 1, 0))
+        while piece.start and at < piece.end:
+            skipped = file.readline(min(HEAD_BYTES, piece.end - at))
+            at += len(skipped)
+            if not skipped or skipped.endswith(b"\n"):
+                break
+        block = b""
+        for block in _read(file, meter, CHUNK_BYTES, piece.end - at):
+            yield block
+        while block and not block.endswith(b"\n"):
+            yield (block := file.readline(CHUNK_BYTES))
+
+
+def _in_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    head = next(blocks, b"")
+    codec = codec_for(head, encoding)
+    if codec == "utf-8":
+        yield head.removeprefix(codecs.BOM_UTF8)
+        yield from blocks
+        return
+    # Undecodable bytes come out as invalid UTF-8, so that they cost only their record.
+    for number, text in enumerate(codecs.iterdecode(chain([head], blocks), codec, "taojin.invalid")):
+        yield (text if number else text.removeprefix("\ufeff")).encode(errors="surrogatepass")
+
+
+codecs.register_error("taojin.invalid", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+def _regroup(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    held: list[bytes | memoryview] = []
+    size = 0
+    try:
+        for block in blocks:
+            rest: bytes | memoryview = block
+            while size + len(rest) >= CHUNK_BYTES:
+                whole = not size and len(block) == len(rest) == CHUNK_BYTES
+                yield block if whole else b"".join([*held, memoryview(rest)[: CHUNK_BYTES - size]])
+                rest, held, size = memoryview(rest)[CHUNK_BYTES - size :], [], 0
+            held.append(rest)
+            size += len(rest)
+    except Damaged:
+        yield b"".join(held)
+        raise
+    if size:
+        yield b"".join(held)

@@ -1,0 +1,156 @@
+"""Records held as an Arrow table, as Parquet and CSV give them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from taojin.io.records import ENCODER, Records
+from taojin.text.jit import Array
+
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.null())
+
+
+class TableRecords(Records):
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+    def take(self, rows: Array) -> "TableRecords":
+        return self if len(rows) == len(self) else TableRecords(take_rows(self.table, rows))
+
+    def joins(self, other: Records) -> bool:
+        return isinstance(other, TableRecords) and other.table.schema == self.table.schema
+
+    def joined(self, others: Sequence["TableRecords"]) -> "TableRecords":
+        return TableRecords(pa.concat_tables([part.table for part in (self, *others)]))
+
+    def column(self, name: str) -> pa.Array | None:
+        path = _path(self.table.schema, name)
+        if path is None:
+            return None
+        column = self.table.column(path[0])
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        return pc.struct_field(column, path[1:]) if path[1:] else column
+
+    def field(self, name: str, rows: Array) -> list[Any]:
+        column = self.column(name)
+        values = [None] * len(self) if column is None else to_python(column)
+        return [values[row] for row in rows.tolist()]
+
+    def with_field(self, name: str, rows: Array, values: Sequence[Any]) -> "TableRecords":
+        old, path = self.column(name), _path(self.table.schema, name)
+        assert old is not None and path
+        plain = map_types(old.type, _plain)
+        order = np.arange(len(self))
+        order[rows] = np.arange(len(rows)) + len(self)
+        new = pa.concat_arrays([old.cast(plain), pa.array(values, plain)]).take(order).cast(old.type)
+        outer = _with_child(self.table.column(path[0]).combine_chunks(), path[1:], new)
+        return TableRecords(self.table.set_column(path[0], self.table.schema.field(path[0]), outer))
+
+    def dicts(self) -> list[dict[str, Any]]:
+        names = self.table.column_names
+        return [
+            dict(zip(names, values, strict=True)) for values in zip(*map(to_python, self.table.columns), strict=True)
+        ]
+
+    def lines(self) -> list[bytes]:
+        names = {f"f{number}": name for number, name in enumerate(self.table.column_names)}
+        if len(set(names.values())) < len(names) or any(
+            '"' in name or "\\" in name or not name.isprintable() for name in names.values()
+        ):
+            return super().lines()
+        record = msgspec.defstruct("Record", list(names), rename=names, gc=False)  # far quicker to build than a dict
+        return ENCODER.encode_lines(map(record, *map(to_python, self.table.columns))).splitlines(keepends=True)
+
+    def invalid_utf8(self) -> Array:
+        """For each row, whether one of its strings is not UTF-8. Parquet readers do not check."""
+        invalid = np.zeros(len(self), bool)
+        for column in self.table.columns:
+            if column.type in (pa.string(), pa.large_string()):
+                invalid |= invalid_utf8(column)
+        return invalid
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return _plain(kind) in _TEXT_TYPES
+
+
+def invalid_utf8(column: pa.Array | pa.ChunkedArray) -> Array:
+    """For each value, whether it is not UTF-8. Halving finds the few bad ones at the speed of Arrow's check."""
+    try:
+        column.cast(pa.large_binary()).cast(pa.large_string())
+    except pa.ArrowInvalid:
+        half = len(column) // 2
+        return np.concatenate([invalid_utf8(column[:half]), invalid_utf8(column[half:])]) if half else np.ones(1, bool)
+    return np.zeros(len(column), bool)
+
+
+def take_rows(table: pa.Table, rows: Array) -> pa.Table:
+    plain = pa.schema([field.with_type(map_types(field.type, _without_views)) for field in table.schema])
+    return table.take(rows) if plain == table.schema else table.cast(plain).take(rows).cast(table.schema)
+
+
+def to_python(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """Values that JSON can hold. Times become ISO 8601 strings, which keep their nanoseconds."""
+    if column.type in (pa.string(), pa.large_string()):
+        return column.to_numpy(zero_copy_only=False).tolist()
+    return column.cast(map_types(column.type, _printable)).to_pylist()
+
+
+def column_names(fields: pa.Schema | pa.StructType, prefix: str = "") -> list[str]:
+    return [
+        name
+        for field in fields
+        for name in (
+            column_names(field.type, f"{prefix}{field.name}.")
+            if pa.types.is_struct(field.type)
+            else [prefix + field.name]
+        )
+    ]
+
+
+def map_types(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """A type with each of its innermost types changed."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(map_types(field.type, change)) for field in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        make = pa.list_ if pa.types.is_list(kind) else pa.large_list
+        return make(kind.value_field.with_type(map_types(kind.value_type, change)))
+    return change(kind)
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    return _without_views(kind.value_type if pa.types.is_dictionary(kind) else kind)
+
+
+def _printable(kind: pa.DataType) -> pa.DataType:
+    return pa.string() if pa.types.is_timestamp(kind) or pa.types.is_time(kind) else kind
+
+
+def _path(fields: pa.Schema | pa.StructType, name: str) -> list[int] | None:
+    if indices := fields.get_all_field_indices(name):
+        return indices[-1:]
+    outer, _, inner = name.partition(".")
+    index = fields.get_field_index(outer)
+    if index < 0 or not pa.types.is_struct(fields.field(index).type):
+        return None
+    rest = _path(fields.field(index).type, inner)
+    return rest and [index, *rest]
+
+
+def _with_child(array: pa.Array, path: list[int], new: pa.Array) -> pa.Array:
+    if not path:
+        return new
+    children = [array.field(index) for index in range(array.type.num_fields)]
+    children[path[0]] = _with_child(children[path[0]], path[1:], new)
+    return pa.StructArray.from_arrays(children, fields=list(array.type), mask=array.is_null())

@@ -1,0 +1,8 @@
+description: The published FineWeb rules (FineWeb-2's for Chinese), then MinHash and PII. Blunt, but comparable.
+steps:
+  - gopher_repetition: {spare_code: false}
+  - gopher_quality: {spare_code: false}
+  - c4
+  - fineweb_quality: {spare_code: false}
+  - minhash: {threshold: 0.75}
+  - pii

@@ -1,0 +1,1 @@
+"""Checkpointed tasks over work files, and grouping records on disk by key."""

@@ -1,0 +1,1 @@
+"""The steps of a recipe: a folder for each layer, a file for each step."""

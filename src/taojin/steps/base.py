@@ -1,0 +1,181 @@
+"""What a step is. Its class declares its options, and so gives their validation, help and reference page."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from taojin.errors import unknown
+from taojin.shuffle.corpus import Corpus
+from taojin.shuffle.grouping import Block
+from taojin.steps.batch import Batch
+from taojin.text.jit import Array
+from taojin.text.language import GROUPS, selectors
+from taojin.text.layout import SCRIPTS
+
+
+def _not_boolean(value: Any) -> Any:
+    # YAML reads `off` as false, which as the number 0 would drop everything.
+    if isinstance(value, bool):
+        raise ValueError("expected a number, or null to turn the limit off")
+    return value
+
+
+Count = Annotated[int | None, Field(ge=0), BeforeValidator(_not_boolean)]
+Amount = Annotated[float | None, Field(ge=0), BeforeValidator(_not_boolean)]
+Share = Annotated[float | None, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+
+
+def option(default: Any, description: str, **constraints: Any) -> Any:
+    return Field(default, description=description, **constraints)
+
+
+class Step(BaseModel):
+    """A step that needs only its batch. Subclass it, declare options as fields, and write `apply`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    # What each reason for a drop means, besides those that are options.
+    reasons: ClassVar[Mapping[str, str]] = {}
+
+    def apply(self, batch: Batch) -> None:
+        """Measure, edit or drop the documents. The result for one must not depend on the others in its batch."""
+        raise NotImplementedError(f"{type(self).__name__} must define apply(batch)")
+
+    def prepare(self) -> None:
+        """Load what the step needs. Called once before any work; raise `UsageError` if something is missing."""
+
+    def version(self) -> str | None:
+        """Identifies the files and libraries that the results depend on, so that a change to them is noticed."""
+        return None
+
+    def resolved_options(self) -> dict[str, Any]:
+        """Every option, such that a recipe that states them builds this step again."""
+        return self.model_dump(mode="json")
+
+    def explain(self, reason: str) -> str:
+        field = type(self).model_fields.get(reason)
+        return self.reasons.get(reason) or (field and field.description) or ""
+
+
+class Filter(Step):
+    """A step that measures signals and drops the documents outside their limits.
+
+    An option `min_x` or `max_x` limits the signal `x`, and is the reason in the ledger. None turns it off.
+    """
+
+    by_language: dict[str, dict[str, Any]] = option({}, "Other limits for some languages or scripts")
+
+    # Limits that hold for some languages, unless the recipe sets that option.
+    language_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    # Options besides the limits that `by_language` may set.
+    language_options: ClassVar[tuple[str, ...]] = ()
+
+    def measure(self, batch: Batch) -> Mapping[str, ArrayLike]:
+        """A value of each signal for each document. NaN or None passes every limit."""
+        raise NotImplementedError(f"{type(self).__name__} must define measure(batch)")
+
+    def apply(self, batch: Batch) -> None:
+        self.judge(batch, self.measure(batch))
+
+    def judge(self, batch: Batch, measured: Mapping[str, ArrayLike]) -> None:
+        signals = {name: batch.record(name, values) for name, values in measured.items()}
+        broken = np.full(len(batch), -1)
+        limits = self.limit_names()
+        for number, name in reversed(list(enumerate(limits))):
+            if name[4:] not in signals:
+                raise ValueError(f"option '{name}' limits the signal '{name[4:]}', which measure() did not return")
+            values = signals[name[4:]]
+            limit = self.value_for(batch, name).astype(values.dtype if values.dtype.kind == "f" else np.float64)
+            broken[values < limit if name.startswith("min_") else values > limit] = number
+        if limits:
+            batch.drop(broken >= 0, np.array(limits, object)[broken])
+
+    @classmethod
+    def limit_names(cls) -> list[str]:
+        return [name for name in cls.model_fields if name.startswith(("min_", "max_"))]
+
+    def value_for(self, batch: Batch, name: str) -> Array:
+        """A numeric option as it holds for each document, with NaN for None."""
+        if not any(name in options for options in self._by_language.values()):
+            return np.full(len(batch), getattr(self, name), np.float64)
+        codes, tags = batch.language_codes
+        table = self._tables.get((name, len(tags)))
+        if table is None:
+            table = self._tables[name, len(tags)] = np.array([self._options_for(tag)[name] for tag in tags], np.float64)
+        return table[codes]
+
+    def resolved_options(self) -> dict[str, Any]:
+        options = super().resolved_options()
+        del options["by_language"]
+        return options | ({"by_language": self._by_language} if self._by_language else {})
+
+    @cached_property
+    def _tables(self) -> dict[tuple[str, int], Array]:
+        return {}
+
+    @cached_property
+    def _by_language(self) -> dict[str, dict[str, Any]]:
+        merged = {
+            key: {name: value for name, value in options.items() if name not in self.model_fields_set}
+            for key, options in self.language_defaults.items()
+        }
+        for key, options in self.by_language.items():
+            merged[key] = merged.get(key, {}) | options
+        return {key: options for key, options in merged.items() if options}
+
+    def _options_for(self, tag: str) -> dict[str, Any]:
+        options = {name: getattr(self, name) for name in (*self.limit_names(), *self.language_options)}
+        for key in selectors(tag):
+            options |= self._by_language.get(key, {})
+        return options
+
+    @model_validator(mode="after")
+    def _check_limits(self) -> Self:
+        for name in self.limit_names():
+            low, high = getattr(self, name), getattr(self, f"max_{name[4:]}", None)
+            if name.startswith("min_") and low is not None and high is not None and low > high:
+                raise ValueError(f"{name} ({low}) is above max_{name[4:]} ({high}), so nothing could pass")
+        for key, options in self.by_language.items():
+            _check_language_key(key)
+            allowed = [*self.limit_names(), *self.language_options]
+            for name in options.keys() - set(allowed):
+                raise ValueError(f"by_language.{key}: {unknown('limit', name, allowed)}")
+            options.update(self._checked(key, options))
+        return self
+
+    def _checked(self, key: str, options: dict[str, Any]) -> dict[str, Any]:
+        shared = {name: getattr(self, name) for name in self.model_fields_set - {"by_language", *self.limit_names()}}
+        unlimited = {name: getattr(self, name) for name in self.limit_names()}
+        try:
+            step = type(self).model_validate(shared | unlimited | self.language_defaults.get(key, {}) | options)  # type: ignore[operator]
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise ValueError(f"{'.'.join(['by_language', key, *map(str, problem['loc'])])}: {problem['msg']}") from None
+        return {name: getattr(step, name) for name in options}
+
+
+def _check_language_key(key: str) -> None:
+    language, script = re.fullmatch(r"([a-z]{3}(?=_|$))?_?(.*)", key, re.DOTALL).groups()  # type: ignore[union-attr]
+    if key in ("cmn", "chi") or not (key in GROUPS or script in (*SCRIPTS, "Jpan") or (language and not script)):
+        raise ValueError(
+            f"by_language: '{key}' is not a language (eng, zho), a script (Hant, Thai), both (zho_Hans), "
+            f"or one of {', '.join(GROUPS)}"
+        )
+
+
+class CorpusStep(Step):
+    """A step that compares documents across the corpus. It emits keys for each batch, then decides from all of them."""
+
+    def keys(self, batch: Batch) -> Mapping[str, pa.Array]:
+        """What `decide` needs of each document. Keys go to disk, so they must hold no text."""
+        raise NotImplementedError
+
+    def decide(self, corpus: Corpus) -> list[Block]:
+        """The documents to drop, as `taojin.shuffle.corpus.verdicts` writes them."""
+        raise NotImplementedError

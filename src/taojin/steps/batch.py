@@ -1,0 +1,178 @@
+"""The documents that a step works on, with the analysis that steps share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from taojin.io.records import Records
+from taojin.steps.trail import Trail
+from taojin.text import ragged
+from taojin.text.code import find_code
+from taojin.text.jit import Array
+from taojin.text.language import TAGS, guess_languages
+from taojin.text.ragged import Ragged
+from taojin.text.rewrite import rewrite
+from taojin.text.tokens import Tokenized, tokenize
+
+Analysis = TypeVar("Analysis", Ragged, Tokenized)
+
+_LEAST_PROSE_BYTES, _LEAST_PROSE_SHARE = 40, 0.03
+
+
+class _Cached(Generic[Analysis]):
+    """An analysis of the texts that is redone only for those that changed."""
+
+    def __init__(self, analyse: Callable[[Ragged], Analysis], size: int) -> None:
+        self._analyse: Callable[[Ragged], Analysis] = analyse
+        self._value: Analysis | None = None
+        self.stale = np.ones(size, bool)
+
+    def get(self, texts: Ragged) -> Analysis:
+        if self._value is None or self.stale.all():
+            self._value = self._analyse(texts)
+        elif len(rows := np.flatnonzero(self.stale)):
+            self._value = self._value.replace(rows, self._analyse(texts.take(rows)))
+        self.stale[:] = False
+        return self._value
+
+    def keep(self, rows: Array) -> None:
+        self.stale = self.stale[rows]
+        self._value = None if self._value is None else self._value.take(rows)
+
+
+class Batch:
+    """The documents of a few megabytes of input that no step has dropped yet.
+
+    Every array that a method takes or returns has one value for each of them, in input order.
+    """
+
+    def __init__(
+        self, records: Records, texts: Ragged, *, is_html: Array | None = None, keep_dropped: bool = False
+    ) -> None:
+        size = len(texts.starts)
+        self.records = records
+        self.all_texts = texts  # of dropped documents too
+        self.rows = np.arange(size)  # where the documents stand in `records` and `all_texts`
+        self.changed = np.zeros(size, bool)
+        self.trail = Trail(size)
+        self._is_html = np.zeros(size, bool) if is_html is None else is_html
+        self._keep_dropped = keep_dropped
+        self._tokens, self._code = _Cached(tokenize, size), _Cached(find_code, size)
+        self._prose: Tokenized | None = None
+        self._languages: Array | None = None
+        self._language_tags: Sequence[str] = TAGS
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def texts(self) -> list[str]:
+        return ragged.to_strings(self.utf8)
+
+    @property
+    def utf8(self) -> Ragged:
+        return self.all_texts.take(self.rows)
+
+    @property
+    def is_html(self) -> Array:
+        """Which documents came from HTML files or from the HTML responses of a WARC."""
+        return self._is_html[self.rows]
+
+    @property
+    def tokenized(self) -> Tokenized:
+        return self._tokens.get(self.utf8)
+
+    @property
+    def code(self) -> Ragged:
+        """For each byte, whether it is prose, code or markup."""
+        return self._code.get(self.utf8)
+
+    @property
+    def prose_utf8(self) -> Ragged:
+        """The texts without their code and formulas. One that is almost nothing else is left whole."""
+        return self.utf8.replace(*self._without_code())
+
+    @property
+    def prose(self) -> Tokenized:
+        if self._prose is None:
+            rows, prose = self._without_code()
+            self._prose = self.tokenized.replace(rows, tokenize(prose))
+        return self._prose
+
+    def _without_code(self) -> tuple[Array, Ragged]:
+        rows, prose = rewrite(self.utf8, self.code, delete_all=True)
+        enough = prose.sizes >= np.maximum(_LEAST_PROSE_BYTES, _LEAST_PROSE_SHARE * self.utf8.sizes[rows])
+        return rows[enough], prose.take(enough)
+
+    @property
+    def language_codes(self) -> tuple[Array, Sequence[str]]:
+        """Each document's index into a list of tags, and that list."""
+        if self._languages is None:
+            self._languages = guess_languages(self.prose)
+            self.trail.record("language", self.rows, np.array(TAGS, object)[self._languages])
+        return self._languages, self._language_tags
+
+    @property
+    def languages(self) -> list[str]:
+        """Tags such as `eng_Latn`, `zho_Hant` and `und_Cyrl`."""
+        codes, tags = self.language_codes
+        return [tags[code] for code in codes.tolist()]
+
+    def field(self, name: str) -> list[Any]:
+        """Another field of the records (`a.b` for a nested one), with None where it is missing."""
+        return self.records.field(name, self.rows)
+
+    def signal(self, column: str) -> Array | None:
+        """A numeric signal that an earlier step recorded, by its ledger column."""
+        return self.trail.signal(column, self.rows)
+
+    def record(self, signal: str, values: ArrayLike) -> Array:
+        """Put a signal in the ledger as `<step>_<signal>`. Returns the values as stored."""
+        array = np.asarray(values)
+        if array.shape != (len(self),):
+            raise ValueError(f"signal '{signal}' has shape {array.shape}, but the batch has {len(self)} documents")
+        if array.dtype.kind in "UO" and any(isinstance(value, str) for value in array):
+            array = array.astype(object)
+        elif array.dtype.kind not in "biu" or not isinstance(values, np.ndarray):
+            # A list may hold whole numbers in one batch and fractions in the next.
+            array = array.astype(np.float32 if isinstance(values, np.ndarray) else np.float64)
+        self.trail.record(f"{self.trail.step_name}_{signal}", self.rows, array)
+        return array
+
+    def drop(self, which: ArrayLike, reason: str | Array) -> None:
+        """Drop the documents where `which` is true, for one reason or for a reason each."""
+        dropped = np.asarray(which, bool)
+        if not dropped.any():
+            return
+        self.trail.drop(self.rows[dropped], reason if isinstance(reason, str) else reason[dropped])
+        if self._keep_dropped:
+            return
+        kept = np.flatnonzero(~dropped)
+        self.rows = self.rows[kept]
+        self._tokens.keep(kept)
+        self._code.keep(kept)
+        self._prose = None if self._prose is None else self._prose.take(kept)
+        self._languages = None if self._languages is None else self._languages[kept]
+
+    def edit(self, texts: Sequence[str], rows: ArrayLike | None = None) -> None:
+        """Give new texts to all documents, or to those at `rows`. Only those that differ count as edited."""
+        at = np.arange(len(self)) if rows is None else np.asarray(rows, np.int64)
+        new = ragged.from_strings([text.encode() for text in texts])
+        pairs = zip(ragged.views(self.utf8.take(at)), ragged.views(new), strict=True)
+        differs = np.array([old.tobytes() != text.tobytes() for old, text in pairs], bool)
+        self.replace(at[differs], new.take(differs))
+
+    def replace(self, rows: Array, texts: Ragged) -> None:
+        """As `edit`, for texts in UTF-8 that are known to differ."""
+        if len(rows):
+            self.all_texts = self.all_texts.replace(self.rows[rows], texts)
+            self.changed[self.rows[rows]] = self._tokens.stale[rows] = self._code.stale[rows] = True
+            self._prose = None
+            self.trail.note_edit(self.rows[rows])
+
+    def edit_field(self, name: str, values: Sequence[Any], rows: Array) -> None:
+        if len(rows):
+            self.records = self.records.with_field(name, self.rows[rows], values)
+            self.trail.note_edit(self.rows[rows])

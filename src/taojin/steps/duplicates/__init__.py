@@ -1,0 +1,1 @@
+"""Steps that compare documents across the corpus."""

@@ -1,0 +1,128 @@
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+from pydantic import model_validator
+
+from taojin.shuffle.corpus import ROW_BITS, Corpus, RegionKeys, region_of, row_of
+from taojin.shuffle.grouping import Block, Group, budget_for, in_portions, in_shares, joined, spill
+from taojin.shuffle.tasks import Attempt
+from taojin.shuffle.workfiles import Segment
+from taojin.steps.base import CorpusStep, option
+from taojin.steps.batch import Batch
+from taojin.steps.duplicates.buckets import link_buckets
+from taojin.steps.duplicates.settle import announce, settle
+from taojin.text import minhash
+from taojin.text.jit import Array
+
+_LEADERS = 3
+_ENTRY_BYTES = 20
+_RECALL_AT_THRESHOLD = 0.93
+
+
+class Minhash(CorpusStep):
+    """Drop texts that are nearly the same as a kept one, by the Jaccard similarity of their shingles.
+
+    Banded LSH proposes pairs, and the whole signatures verify each. A shingle is a run of folded words, punctuation
+    skipped; in Chinese, of characters.
+    """
+
+    threshold: float = option(0.8, "Drop at this estimated similarity or more", ge=0.3, le=1)
+    values: int = option(256, "Values in a signature", ge=16, le=1024)
+    shingle: int = option(5, "Words in a shingle", ge=1, le=64)
+    bands: int | None = option(
+        None, "LSH bands. By default, the fewest that propose 93% of pairs at the threshold", ge=1
+    )
+
+    reasons: ClassVar = {"duplicate": "nearly the same text as a kept document"}
+
+    @model_validator(mode="after")
+    def _check_bands(self) -> Self:
+        if self.bands and self.bands > self.values:
+            raise ValueError(f"{self.bands} bands need as many values, not {self.values}")
+        return self
+
+    def keys(self, batch: Batch) -> Mapping[str, pa.Array]:
+        return {"signature": _to_arrow(minhash.signatures(batch.tokenized.tokens, self.values, self.shingle))}
+
+    def decide(self, corpus: Corpus) -> list[Block]:
+        bands, regions = self.bands or self._fewest_bands(), len(corpus.regions)
+        entries, on_links = partial(_band_entries, bands=bands), partial(_propose, regions=regions)
+        proposed = link_buckets(corpus, entries, bands * _ENTRY_BYTES, _LEADERS, on_links)
+        # A join in two moves: the better document's signature travels to the region of the worse.
+        shares = _shares(corpus, corpus.group("proposed", proposed))
+        signed = joined(corpus.map("sign", _sign, ((*share, self.values, regions) for share in shares)))
+        shares = _shares(corpus, corpus.group("signed", signed))
+        verified = corpus.map("verify", _verify, ((*share, self.values, self.threshold, regions) for share in shares))
+        return settle(corpus, joined(verified))
+
+    def _fewest_bands(self) -> int:
+        for bands in range(1, self.values):
+            if 1 - (1 - self.threshold ** (self.values // bands)) ** bands >= _RECALL_AT_THRESHOLD:
+                return bands
+        return self.values
+
+
+def _to_arrow(signatures: Array) -> pa.Array:
+    return pa.Array.from_buffers(pa.binary(signatures.shape[1]), len(signatures), [None, pa.py_buffer(signatures)])
+
+
+def _from_arrow(column: pa.ChunkedArray) -> Array:
+    array, width = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks(), column.type.byte_width
+    values = np.frombuffer(array.buffers()[1] or b"", np.uint8, len(array) * width, array.offset * width)
+    values.flags.writeable = False  # one type, so that a kernel is compiled once
+    return values.reshape(-1, width)
+
+
+def _band_entries(keys: pa.Table, bands: int) -> pa.Table:
+    ranks = np.repeat(keys["rank"].to_numpy(), bands)
+    return pa.table({"key": minhash.band_keys(_from_arrow(keys["signature"]), bands), "rank": ranks})
+
+
+def _distinct_pairs(worse: Array, better: Array) -> tuple[Array, Array]:
+    """Alike documents meet in many bands."""
+    pairs = pa.table({"worse": worse, "better": better}).group_by(["worse", "better"], use_threads=False).aggregate([])
+    return pairs["worse"].to_numpy(), pairs["better"].to_numpy()
+
+
+def _propose(attempt: Attempt, members: pa.Table, leaders: pa.Table, regions: int) -> list[Block]:
+    worse, better = _distinct_pairs(members["rank"].to_numpy(), leaders["rank"].to_numpy())
+    return spill(attempt, pa.table({"worse": worse, "better": better}), region_of(better), regions)
+
+
+def _shares(corpus: Corpus, groups: list[Group]) -> Iterator[tuple[RegionKeys, list[Segment]]]:
+    for each in groups:
+        for share in in_shares(each.segments(), budget_for(0)):
+            yield corpus.regions[each.first], share
+
+
+def _signatures_by_row(attempt: Attempt, keys: RegionKeys, values: int) -> Array:
+    signatures = np.empty((1 << ROW_BITS, values), np.uint8)
+    for table in keys.read(attempt):
+        signatures[row_of(table["rank"].to_numpy())] = _from_arrow(table["signature"])
+    return signatures
+
+
+def _sign(attempt: Attempt, keys: RegionKeys, pairs: list[Segment], values: int, regions: int) -> list[Block]:
+    signatures, blocks, at_once = _signatures_by_row(attempt, keys, values), [], budget_for(0) // values
+    for table in in_portions(attempt.read(pairs), budget_for(0)):
+        all_worse, all_better = _distinct_pairs(table["worse"].to_numpy(), table["better"].to_numpy())
+        for start in range(0, len(all_worse), at_once):
+            worse, better = all_worse[start : start + at_once], all_better[start : start + at_once]
+            signed = pa.table({"worse": worse, "better": better, "signature": _to_arrow(signatures[row_of(better)])})
+            blocks += spill(attempt, signed, region_of(worse), regions)
+    return blocks
+
+
+def _verify(
+    attempt: Attempt, keys: RegionKeys, pairs: list[Segment], values: int, threshold: float, regions: int
+) -> list[Block]:
+    signatures, blocks = _signatures_by_row(attempt, keys, values), []
+    for table in in_portions(attempt.read(pairs), budget_for(0) // 2):
+        worse, better = table["worse"].to_numpy(), table["better"].to_numpy()
+        similarity = minhash.similarity(signatures[row_of(worse)], _from_arrow(table["signature"]))
+        alike = similarity >= threshold
+        blocks += announce(attempt, worse[alike], better[alike], similarity[alike], regions)
+    return blocks

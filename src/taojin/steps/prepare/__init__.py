@@ -1,0 +1,1 @@
+"""Steps that make text clean and comparable."""

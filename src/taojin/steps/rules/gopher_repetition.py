@@ -1,0 +1,158 @@
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from taojin.steps.base import Amount, Share, option
+from taojin.steps.batch import Batch
+from taojin.steps.rules.prose_rule import ProseRule, by_name, limits
+from taojin.text.hashing import combine, find_slot, seen_before, table_size
+from taojin.text.jit import Array, helper, kernel
+from taojin.text.layout import UNSPACED
+from taojin.text.ragged import row
+from taojin.text.repeats import repeated_lines
+from taojin.text.rewrite import mark
+from taojin.text.tokens import CHARS, Tokenized, sequence_hash
+
+_GRAMS = (*(f"top_{n}_gram" for n in (2, 3, 4)), *(f"repeated_{n}_grams" for n in range(5, 11)))
+_SIGNALS = ("repeated_paragraphs", "repeated_paragraph_chars", "repeated_lines", "repeated_line_chars", *_GRAMS)
+_GRAM_LIMITS = [f"max_{name}" for name in _GRAMS]
+_LONGEST_TOP, _LONGEST = 4, 10
+
+
+class GopherRepetition(ProseRule):
+    """Drop texts that repeat their paragraphs, lines or phrases (the Gopher rules).
+
+    First occurrences do not count, and neither does a commonest n-gram that occurs once. Shares of characters are of
+    the whole text. Scripts whose tokens are single characters have looser n-gram limits.
+    """
+
+    max_repeated_paragraphs: Share = option(0.30, "too many paragraphs are repeats")
+    max_repeated_paragraph_chars: Share = option(0.20, "too much text in repeated paragraphs")
+    max_repeated_lines: Share = option(0.30, "too many lines are repeats")
+    max_repeated_line_chars: Share = option(0.20, "too much text in repeated lines")
+    max_top_2_gram: Amount = option(0.20, "one 2-gram is too much of the text")
+    max_top_3_gram: Amount = option(0.18, "one 3-gram is too much of the text")
+    max_top_4_gram: Amount = option(0.16, "one 4-gram is too much of the text")
+    max_repeated_5_grams: Share = option(0.15, "too much text in repeated 5-grams")
+    max_repeated_6_grams: Share = option(0.14, "too much text in repeated 6-grams")
+    max_repeated_7_grams: Share = option(0.13, "too much text in repeated 7-grams")
+    max_repeated_8_grams: Share = option(0.12, "too much text in repeated 8-grams")
+    max_repeated_9_grams: Share = option(0.11, "too much text in repeated 9-grams")
+    max_repeated_10_grams: Share = option(0.10, "too much text in repeated 10-grams")
+
+    language_defaults: ClassVar = {
+        "unspaced": limits(_GRAM_LIMITS, (0.30, 0.30, 0.30, 0.55, 0.50, 0.46, 0.42, 0.39, 0.36)),
+        "Hani": limits(_GRAM_LIMITS, (0.256, 0.22, 0.20, 0.29, 0.26, 0.23, 0.21, 0.195, 0.18))
+        | {"max_repeated_paragraphs": None, "max_repeated_paragraph_chars": None}  # type: ignore[operator]
+        | {"max_repeated_lines": 0.287, "max_repeated_line_chars": None},
+    }
+
+    def measure(self, batch: Batch) -> Mapping[str, Array]:
+        return by_name(_SIGNALS, _measure(self.text(batch)))
+
+
+@kernel
+def _measure(text: Tokenized) -> Array:
+    signals = np.zeros((len(text.counts), len(_SIGNALS)))
+    most = 1
+    for document in range(len(signals)):
+        most = max(most, len(row(text.tokens, document)))
+    keys, tallies = np.empty(table_size(most), np.int64), np.empty(table_size(most), np.int32)
+    places, hashes, slots = np.empty(most, np.int32), np.empty(most, np.int64), np.empty(most, np.int32)
+    for document in range(len(signals)):
+        tokens, lines, out = row(text.tokens, document), row(text.lines, document), signals[document]
+        chars = max(text.counts[document, CHARS], 1)
+        total, repeats, repeated_chars = _repeated_paragraphs(tokens, lines, keys)
+        out[0], out[1] = repeats / max(total, 1), repeated_chars / chars
+        total, repeats, repeated_chars = repeated_lines(tokens, lines, keys)
+        out[2], out[3] = repeats / max(total, 1), repeated_chars / chars
+        _measure_grams(tokens, places, hashes, slots, keys, tallies, chars, out[4:])
+    return signals
+
+
+@helper
+def _repeated_paragraphs(tokens: Array, lines: Array, keys: Array) -> tuple[int, int, int]:
+    """How many paragraphs there are, how many repeat an earlier one, and the characters in those."""
+    table = keys[: table_size(min(len(lines), len(tokens)))]
+    mark(table, 0, len(table), 0)
+    total = repeats = repeated_chars = first = chars = 0
+    for number in range(len(lines)):
+        line = lines[number]
+        chars += line["chars"] + (line["chars"] > 0)
+        if line["chars"] == 0 or number == len(lines) - 1:
+            if line["end_token"] > first:
+                seen = seen_before(table, sequence_hash(tokens[first : line["end_token"]]))
+                total, repeats, repeated_chars = total + 1, repeats + seen, repeated_chars + seen * (chars - 1)
+            first, chars = line["end_token"], 0
+    return total, repeats, repeated_chars
+
+
+@helper
+def _measure_grams(
+    tokens: Array, places: Array, hashes: Array, slots: Array, keys: Array, tallies: Array, chars: int, out: Array
+) -> None:
+    """An n-gram can repeat only where its first n - 1 tokens do, so each round extends just those places."""
+    count = len(tokens)
+    for place in range(count):
+        places[place], hashes[place] = place, combine(1, tokens[place]["hash"])
+    for n in range(2, _LONGEST + 1):
+        count -= count > 0 and places[count - 1] + n > len(tokens)
+        size = table_size(count)
+        _tally(tokens[n - 1 :], places[:count], hashes, slots, keys[:size], tallies[:size])
+        count = _keep_repeated(places[:count], hashes, slots, tallies)
+        if count == 0:
+            return
+        if n <= _LONGEST_TOP:
+            out[n - 2] = _top_gram_chars(tokens, n, places[:count], slots, tallies) / chars
+        else:
+            out[n - 2] = _repeated_gram_chars(tokens, n, places[:count], slots, tallies) / chars
+
+
+@helper
+def _tally(last_tokens: Array, places: Array, hashes: Array, slots: Array, keys: Array, tallies: Array) -> None:
+    mark(keys, 0, len(keys), 0)
+    mark(tallies, 0, len(tallies), 0)
+    for index in range(len(places)):
+        key = hashes[index] = combine(hashes[index], last_tokens[np.uint64(places[index])]["hash"])
+        slot = np.uint64(find_slot(keys, key))
+        keys[slot], slots[index] = key, slot
+        tallies[slot] += 1
+
+
+@helper
+def _keep_repeated(places: Array, hashes: Array, slots: Array, tallies: Array) -> int:
+    kept = 0
+    for index in range(len(places)):
+        to = np.uint64(kept)
+        places[to], hashes[to], slots[to] = places[index], hashes[index], slots[index]
+        kept += tallies[np.uint64(slots[index])] > 1
+    return kept
+
+
+@helper
+def _top_gram_chars(tokens: Array, n: int, places: Array, slots: Array, tallies: Array) -> int:
+    """The length of the commonest n-gram, with spaces, times its count."""
+    most = start = length = 0
+    for index in range(len(places)):
+        if tallies[np.uint64(slots[index])] > most:
+            most, start = tallies[slots[index]], places[index]
+    for index in range(start, start + n):
+        spaced = index > start and tokens[index]["kind"] != UNSPACED and tokens[index - 1]["kind"] != UNSPACED
+        length += tokens[index]["chars"] + spaced
+    return length * most
+
+
+@helper
+def _repeated_gram_chars(tokens: Array, n: int, places: Array, slots: Array, tallies: Array) -> int:
+    """The characters in n-grams met before, reading left to right and skipping past each. Zeroes the tallies met."""
+    chars = resume = 0
+    for index in range(len(places)):
+        if places[index] < resume:
+            continue
+        if tallies[slots[index]] == 0:
+            resume = places[index] + n
+            for token in range(places[index], resume):
+                chars += tokens[token]["chars"]
+        tallies[slots[index]] = 0
+    return chars

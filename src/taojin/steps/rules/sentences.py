@@ -1,0 +1,141 @@
+from collections.abc import Mapping
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from taojin.steps.base import Amount, Count, Share, option
+from taojin.steps.batch import Batch
+from taojin.steps.rules.prose_rule import ProseRule, by_name
+from taojin.text.hashing import seen_before, table_size
+from taojin.text.jit import Array, helper, kernel
+from taojin.text.layout import DIGIT
+from taojin.text.lexicon import Lexicon, build_lexicon, longest_match
+from taojin.text.ragged import row
+from taojin.text.sentences import ends_with_stop, is_ellipsis_end, sentence_end
+from taojin.text.tokens import WORDS, Tokenized, is_word, line_tokens, sequence_hash
+from taojin.text.vocabulary import CHINESE_FUNCTION_WORDS, ENGLISH_FUNCTION_WORDS, FILLERS
+
+_SIGNALS = (
+    "count",
+    "mean_words",
+    "repeated_short",
+    "cut_off",
+    "unfinished",
+    "stop_words",
+    "fillers",
+    "lexical_density",
+)
+_STOP_WORD, _FILLER = 1, 2
+_SHORT_SENTENCE_TOKENS, _LONG_LINE_TOKENS = 12, 12
+_WORD_LIST_LIMITS = ("min_stop_words", "max_stop_words", "max_fillers", "min_lexical_density")
+_UNPUNCTUATED = {"max_mean_words": None, "max_unfinished": None}
+
+
+class Sentences(ProseRule):
+    """Drop texts by their sentences and their function words.
+
+    A sentence ends at a stop or at the end of a line, with or without a space after it. Stop words, fillers and lexical
+    density (the share of words that are neither, nor numbers) are known for English and Chinese.
+    """
+
+    min_count: Count = option(None, "too few sentences")
+    min_mean_words: Amount = option(3.5, "sentences are too short on average")
+    max_mean_words: Amount = option(150, "sentences are too long on average")
+    max_repeated_short: Share = option(0.5, "too many sentences are short repeats")
+    max_cut_off: Share = option(0.5, "too many long lines are cut off with an ellipsis")
+    max_unfinished: Share = option(None, "too many words follow the last full stop")
+    min_stop_words: Share = option(0.12, "too few stop words")
+    max_stop_words: Share = option(0.8, "too many stop words")
+    max_fillers: Share = option(0.15, "too many filler words")
+    min_lexical_density: Share = option(0.2, "too few content words")
+
+    language_defaults: ClassVar = {
+        "other": {"min_mean_words": 2.5, **dict.fromkeys(_WORD_LIST_LIMITS)},
+        "unspaced": {"min_mean_words": 6, "max_mean_words": 300},
+        "Hani": {"min_stop_words": 0.04},
+        "Thai": _UNPUNCTUATED,
+        "Laoo": _UNPUNCTUATED,
+        "Tibt": _UNPUNCTUATED,
+    }
+
+    def measure(self, batch: Batch) -> Mapping[str, Array]:
+        signals = by_name(_SIGNALS, _measure(self.text(batch), _words()))
+        signals["count"] = signals["count"].astype(np.int32)
+        codes, tags = batch.language_codes
+        no_list = np.array([not tag.startswith(("eng", "zho")) for tag in tags])[codes]
+        for name in ("stop_words", "fillers", "lexical_density"):
+            signals[name][no_list] = np.nan
+        return signals
+
+
+@cache
+def _words() -> Lexicon:
+    return build_lexicon({_STOP_WORD: ENGLISH_FUNCTION_WORDS + CHINESE_FUNCTION_WORDS, _FILLER: FILLERS})
+
+
+@kernel
+def _measure(text: Tokenized, lexicon: Lexicon) -> Array:
+    signals = np.empty((len(text.counts), len(_SIGNALS)))
+    for document in range(len(signals)):
+        tokens, lines, out = row(text.tokens, document), row(text.lines, document), signals[document]
+        words = text.counts[document, WORDS]
+        # A sentence has a word and then a stop or a line end, so this table has room.
+        seen = np.zeros(table_size(min(words, len(tokens) - words + len(lines))), np.int64)
+        sentences, repeats, unfinished = _count_sentences(tokens, lines, seen)
+        stop_words, fillers, numbers = _count_words(tokens, lexicon)
+        out[0], out[1], out[2] = sentences, words / max(sentences, 1), repeats / sentences
+        out[3], out[4] = _cut_off_share(tokens, lines), unfinished / words
+        out[5], out[6], out[7] = stop_words / words, fillers / words, 1 - (stop_words + fillers + numbers) / words
+    return signals
+
+
+@helper
+def _count_sentences(tokens: Array, lines: Array, seen: Array) -> tuple[int, int, int]:
+    """The sentences, those that are short repeats, and the words after the last stop."""
+    sentences = repeats = finished = 0
+    for number in range(len(lines)):
+        line, start = line_tokens(tokens, lines[number]), 0
+        while start < len(line):
+            end = sentence_end(line, start)
+            sentence, start = line[start:end], end
+            if _words_in(sentence, 1):
+                sentences += 1
+                repeats += len(sentence) <= _SHORT_SENTENCE_TOKENS and seen_before(seen, sequence_hash(sentence))
+            if ends_with_stop(sentence):
+                finished = lines[number]["first_token"] + end
+    return sentences, repeats, _words_in(tokens[finished:], len(tokens))
+
+
+@helper
+def _words_in(tokens: Array, enough: int) -> int:
+    words = index = 0
+    while index < len(tokens) and words < enough:
+        words, index = words + is_word(tokens[index]), index + 1
+    return words
+
+
+@helper
+def _cut_off_share(tokens: Array, lines: Array) -> float:
+    """Of the long lines, the share that trail off. One such line is a figure of speech, so it does not count."""
+    long = cut = 0
+    for number in range(len(lines)):
+        line = line_tokens(tokens, lines[number])
+        if len(line) >= _LONG_LINE_TOKENS:
+            trails_off = False
+            for index in range(len(line) - 4, len(line)):  # "…]" and "... Read more" too
+                trails_off |= is_ellipsis_end(line, index)
+            long, cut = long + 1, cut + trails_off
+    return cut / long if cut > 1 else 0.0
+
+
+@helper
+def _count_words(tokens: Array, lexicon: Lexicon) -> tuple[int, int, int]:
+    stop_words = fillers = numbers = index = 0
+    while index < len(tokens):
+        label, length = longest_match(lexicon, tokens, index)
+        stop_words += length * (label == _STOP_WORD)
+        fillers += length * (label >= _FILLER)
+        numbers += tokens[np.uint64(index)]["kind"] == DIGIT
+        index += max(length, 1)
+    return stop_words, fillers, numbers

@@ -1,0 +1,1 @@
+"""Steps that keep harmful and personal content out."""

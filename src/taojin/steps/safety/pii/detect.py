@@ -1,0 +1,91 @@
+"""From texts to the spans of personal data in them."""
+
+from collections.abc import Collection, Iterable
+from typing import Literal, NamedTuple, get_args
+
+from taojin.steps.safety.pii import cues
+from taojin.steps.safety.pii.cued import find_cued
+from taojin.steps.safety.pii.identifiers import find_emails, find_ibans, find_ipv6, find_keys
+from taojin.steps.safety.pii.numbers import find_numbers
+from taojin.steps.safety.pii.place import Place, narrowed
+from taojin.steps.safety.pii.suspects import find_suspects
+from taojin.text.ragged import Ragged, from_strings, views
+from taojin.text.tokens import tokenize
+
+# Where two kinds claim the same characters, the earlier one names them.
+Kind = Literal[
+    "private_key", "email", "api_key", "password", "resident_id", "iban", "bank_card", "ssn", "ip", "passport", "plate",
+    "qq", "phone", "wechat", "address",
+]  # fmt: skip
+KINDS: tuple[Kind, ...] = get_args(Kind)
+PLACEHOLDER = "<{KIND}>"
+
+_DETECTORS = (
+    (cues.NUMBER, find_numbers),
+    (cues.EMAIL, find_emails),
+    (cues.IBAN, find_ibans),
+    (cues.IPV6, find_ipv6),
+    (cues.LONG_WORD, find_keys),
+    (cues.VALUE_CUES, find_cued),
+)
+
+
+class Span(NamedTuple):
+    start: int  # in bytes
+    end: int
+    kind: str
+
+
+def find_spans(texts: Ragged, tokens: Ragged, kinds: Collection[str] = KINDS) -> dict[int, list[Span]]:
+    """The documents that hold personal data, each with its spans in order, none overlapping."""
+    found: dict[int, list[Span]] = {}
+    data, starts = texts.values.data, texts.starts.tolist()
+    for document, bits, left, start, end, right in find_suspects(texts, tokens).tolist():
+        raw = data[starts[document] + left : starts[document] + right]
+        context = str(raw, "utf-8")
+        if len(context) == len(raw):
+            place = Place(context, start - left, end - left, bits)
+        else:
+            place = Place(
+                narrowed(context), len(str(raw[: start - left], "utf-8")), len(str(raw[: end - left], "utf-8")), bits
+            )
+        hits = [hit for shape, detect in _DETECTORS if bits & shape for hit in detect(place) if hit[0] in kinds]
+        if hits:
+            found.setdefault(document, []).extend(_in_bytes(hits, context, left))
+    return {document: _merged(spans) for document, spans in found.items()}
+
+
+def masked(text: memoryview, spans: Iterable[Span], placeholder: str = PLACEHOLDER) -> bytes:
+    pieces: list[bytes | memoryview] = []
+    at = 0
+    for start, end, kind in spans:
+        pieces += text[at:start], placeholder.replace("{KIND}", kind.upper()).replace("{kind}", kind).encode()
+        at = end
+    return b"".join([*pieces, text[at:]])
+
+
+def mask_strings(strings: list[str], kinds: Collection[str] = KINDS, placeholder: str = PLACEHOLDER) -> list[str]:
+    texts = from_strings([string.encode(errors="replace") for string in strings])
+    spans, utf8 = find_spans(texts, tokenize(texts).tokens, kinds), views(texts)
+    return [
+        masked(utf8[row], spans[row], placeholder).decode() if row in spans else text
+        for row, text in enumerate(strings)
+    ]
+
+
+def _in_bytes(hits: list[tuple[str, int, int]], context: str, at_byte: int) -> Iterable[Span]:
+    at_char = 0
+    for kind, start, end in sorted(hits, key=lambda hit: hit[1]):
+        at_char, at_byte = start, at_byte + len(context[at_char:start].encode())
+        yield Span(at_byte, at_byte + len(context[start:end].encode()), kind)
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    """Spans that overlap become one, so that no piece of either is left."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end, KINDS.index(span.kind))):
+        if merged and span.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(merged[-1].end, span.end))
+        else:
+            merged.append(span)
+    return merged

@@ -1,0 +1,159 @@
+"""The kernel that finds the places where personal data may be."""
+
+import numpy as np
+
+from taojin.steps.safety.pii import cues
+from taojin.steps.safety.pii.cues import EMAIL, IBAN, IPV6, LONG_WORD, NUMBER, NUMBER_CUES, PHONE, VALUE_CUES
+from taojin.text.characters import byte_set, char_start, is_ascii_letter, is_digit
+from taojin.text.jit import Array, helper, kernel
+from taojin.text.layout import DIGIT, LETTER, UNSPACED
+from taojin.text.lexicon import Lexicon, longest_match
+from taojin.text.ragged import Ragged, row
+from taojin.text.tokens import MIXED
+
+_AT, _PERIOD, _COLON, _PLUS = b"@.:+"
+_IN_NUMBERS = byte_set("-.()/+")
+_CUE_REACH, _CUE_REACH_AFTER, _ADDRESS_REACH = 14, 4, 40  # in tokens
+_BYTES_BEFORE, _BYTES_AFTER, _BYTES_AFTER_CUE, _BYTES_OF_A_KEY = 48, 48, 300, 16384
+_MOST_TOKENS_BACK = 40
+_ADDRESS, _PRIVATE_KEY = cues.ADDRESS, cues.PRIVATE_KEY
+
+
+def find_suspects(texts: Ragged, tokens: Ragged) -> Array:
+    """Rows of: document, bits (see `cues`), and in bytes the start of context, start, end, and end of context."""
+    found = np.empty((len(tokens.values) // 64 + 16, 6), np.int32)
+    while (count := _find(texts, tokens, cues.cue_words(), found)) > len(found):
+        found = np.empty((count, 6), np.int32)
+    return found[:count]
+
+
+@kernel
+def _find(texts: Ragged, tokens: Ragged, cue_words: Lexicon, found: Array) -> int:
+    count = 0
+    for document in range(len(texts.starts)):
+        count = _scan(row(texts, document), row(tokens, document), cue_words, document, found, count)
+    return count
+
+
+@helper
+def _scan(text: Array, tokens: Array, cue_words: Lexicon, document: int, found: Array, count: int) -> int:
+    near = near_until = number_end = run_end = 0
+    for index in range(len(tokens)):
+        token, bits, first, end = tokens[index], 0, index, index + 1
+        cue, length = longest_match(cue_words, tokens, index)
+        if cue & NUMBER_CUES:
+            near, near_until = (cue & NUMBER_CUES) | near * (index < near_until), index + length + _CUE_REACH
+        if cue & VALUE_CUES and (cue & VALUE_CUES != _ADDRESS or _has_number(tokens[index : index + _ADDRESS_REACH])):
+            count = _note(text, tokens, document, cue & VALUE_CUES, index, index + length, found, count)
+        if (token["kind"] == LETTER and token["chars"] < 20) or token["kind"] == UNSPACED:
+            continue
+        if _has_digits(token) and index >= number_end:
+            number_end, digits, periods = _number_run(tokens, index)
+            vouched = near * (index < near_until)
+            if digits >= 7 or periods >= 3:
+                vouched |= _cues_in(cue_words, tokens, number_end, number_end + _CUE_REACH_AFTER) & PHONE
+            if periods >= 3 or digits >= (7 if vouched or (index and tokens[index - 1]["hash"] == _PLUS) else 9):
+                count = _note(text, tokens, document, NUMBER | vouched, index, number_end, found, count)
+        if token["kind"] == MIXED and _starts_like_iban(text, token["start"]):
+            count = _note(text, tokens, document, IBAN, index, index + 1, found, count)
+        if index >= run_end and _may_be_in_a_secret(tokens, index):
+            first, end, bits = _glued_run(tokens, index)
+            run_end = end
+            if bits:
+                count = _note(text, tokens, document, bits, first, end, found, count)
+    return count
+
+
+@helper
+def _note(text: Array, tokens: Array, document: int, bits: int, first: int, end: int, found: Array, count: int) -> int:
+    if count < len(found):
+        start, stop = tokens[first]["start"], tokens[end]["start"] if end < len(tokens) else len(text)
+        after = _BYTES_OF_A_KEY if bits & _PRIVATE_KEY else _BYTES_AFTER_CUE if bits & VALUE_CUES else _BYTES_AFTER
+        out = found[count]
+        out[0], out[1], out[3], out[4] = document, bits, start, stop
+        out[2], out[5] = char_start(text, max(start - _BYTES_BEFORE, 0)), char_start(text, min(stop + after, len(text)))
+    return count + 1
+
+
+@helper
+def _has_digits(token: Array) -> bool:
+    return token["kind"] == DIGIT or token["kind"] == MIXED
+
+
+@helper
+def _has_number(tokens: Array) -> bool:
+    found = False
+    for index in range(len(tokens)):
+        found |= _has_digits(tokens[index])
+    return found
+
+
+@helper
+def _cues_in(cue_words: Lexicon, tokens: Array, start: int, end: int) -> int:
+    found = 0
+    for index in range(start, min(end, len(tokens))):
+        found |= longest_match(cue_words, tokens, index)[0]
+    return found
+
+
+@helper
+def _number_run(tokens: Array, index: int) -> tuple[int, int, int]:
+    """The end of the digit groups that start at `index`, their characters, and the periods between them."""
+    end, digits, periods, gap, pending = index, 0, 0, 0, 0
+    while index < len(tokens) and gap <= 2:
+        token = tokens[index]
+        if _has_digits(token):
+            is_hour = token["chars"] <= 2 and index + 1 < len(tokens) and tokens[index + 1]["hash"] == _COLON
+            if is_hour and digits and not token["glued"]:
+                break
+            end, digits, periods, gap, pending = index + 1, digits + token["chars"], periods + pending, 0, 0
+        elif 0 < token["hash"] < 0x80 and _IN_NUMBERS[token["hash"]]:
+            gap, pending = gap + 1, token["hash"] == _PERIOD
+        elif 0x2010 <= token["hash"] <= 0x2015:
+            gap += 1
+        else:
+            break
+        index += 1
+    return end, digits, periods
+
+
+@helper
+def _starts_like_iban(text: Array, start: int) -> bool:
+    if start + 15 > len(text) or not (is_ascii_letter(text[start]) and is_ascii_letter(text[start + 1])):
+        return False
+    return is_digit(text[start + 2]) and is_digit(text[start + 3])
+
+
+@helper
+def _may_be_in_a_secret(tokens: Array, index: int) -> bool:
+    token = tokens[index]
+    if token["hash"] == _AT or token["hash"] == _COLON:
+        return token["glued"] and index + 1 < len(tokens) and tokens[index + 1]["glued"]
+    return _is_long_word(token)
+
+
+@helper
+def _is_long_word(token: Array) -> bool:
+    return token["chars"] >= 20 or (token["kind"] == MIXED and token["chars"] >= 10)
+
+
+@helper
+def _is_western(token: Array) -> bool:
+    return token["kind"] <= MIXED or 0 < token["hash"] < 0x80
+
+
+@helper
+def _glued_run(tokens: Array, index: int) -> tuple[int, int, int]:
+    """The unbroken run of tokens around `index`, and the shapes that it may hold."""
+    first, end = index, index + 1
+    while first > max(index - _MOST_TOKENS_BACK, 0) and tokens[first]["glued"] and _is_western(tokens[first - 1]):
+        first -= 1
+    while end < len(tokens) and tokens[end]["glued"] and _is_western(tokens[end]):
+        end += 1
+    bits = colons = 0
+    for place in range(first, end):
+        token = tokens[place]
+        doubled = place > first and tokens[place - 1]["hash"] == _COLON
+        colons += (token["hash"] == _COLON) * (6 if doubled else 1)
+        bits |= EMAIL * (token["hash"] == _AT and place > first) | LONG_WORD * _is_long_word(token)
+    return first, end, bits | IPV6 * (colons >= 7)

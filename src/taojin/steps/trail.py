@@ -1,0 +1,49 @@
+"""What the steps measured, changed and decided for each document of a batch."""
+
+import numpy as np
+import pyarrow as pa
+
+from taojin.text.jit import Array
+
+READER = "read"  # the step name of drops that a reader makes
+KEPT = -2  # in `dropped_at`, where the reader is -1 and the recipe's steps count from 0
+STEP_KEY = b"step"  # field metadata: the number of the step that made a column
+EDITED = "edited:"  # the prefix of the columns that say which documents a step changed
+
+
+class Trail:
+    def __init__(self, size: int) -> None:
+        self.step_number, self.step_name = -1, READER
+        self.dropped_at = np.full(size, KEPT, np.int16)
+        self.reasons = np.full(size, None, object)
+        self._columns: dict[str, tuple[int, Array, Array]] = {}
+
+    def drop(self, rows: Array, reason: str | Array) -> None:
+        first = self.dropped_at[rows] == KEPT
+        self.dropped_at[rows[first]] = self.step_number
+        self.reasons[rows[first]] = reason if isinstance(reason, str) else reason[first]
+
+    def note_edit(self, rows: Array) -> None:
+        self.record(EDITED + self.step_name, rows, np.ones(len(rows), bool))
+
+    def record(self, column: str, rows: Array, values: Array) -> None:
+        size = len(self.dropped_at)
+        if column not in self._columns:
+            self._columns[column] = (self.step_number, np.empty(size, values.dtype), np.ones(size, bool))
+        _, stored, missing = self._columns[column]
+        stored[rows], missing[rows] = values, np.isnan(values) if values.dtype.kind == "f" else False
+
+    def signal(self, column: str, rows: Array) -> Array | None:
+        """A numeric signal, with NaN where it was not measured."""
+        if column not in self._columns:
+            return None
+        _, stored, missing = self._columns[column]
+        return np.where(missing[rows], np.nan, stored[rows])
+
+    def to_table(self) -> pa.Table:
+        fields = [pa.field("dropped_at", pa.int16()), pa.field("reason", pa.string())]
+        arrays = [pa.array(self.dropped_at), pa.array(self.reasons, pa.string())]
+        for name, (step_number, stored, missing) in self._columns.items():
+            arrays.append(pa.array(stored, pa.string() if stored.dtype == object else None, mask=missing))
+            fields.append(pa.field(name, arrays[-1].type, metadata={STEP_KEY: str(step_number)}))
+        return pa.Table.from_arrays(arrays, schema=pa.schema(fields))

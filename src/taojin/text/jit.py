@@ -1,0 +1,49 @@
+"""The decorators that compile kernels, and the place where compiled kernels are kept."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _cache_folder() -> Path:
+    # Numba notices a change to a kernel's own file, but not to the helpers and tables here that it inlines.
+    shared = sorted(path for path in Path(__file__).parent.iterdir() if path.is_file())
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in shared)).hexdigest()[:12]
+    return Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("taojin")) / f"kernels-{digest}"
+
+
+CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # no folder is writable: compile in every run
+        pass
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    return compiled
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call, into its callers. It may not allocate arrays.
+
+    Without reference counting, passing or slicing an array costs nothing, so hot loops can be small functions.
+    """
+    return numba.extending.register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)
+
+
+def slicer(function: Function) -> Function:
+    """A helper that returns a view of an array. Its source is inlined, so that it counts references as its caller does."""
+    return numba.njit(inline="always")(function)

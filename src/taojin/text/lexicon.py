@@ -1,0 +1,64 @@
+"""Sets of words and phrases, matched against tokens with case and width folded."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from taojin.text.hashing import combine, find_slot
+from taojin.text.jit import Array, helper, kernel
+from taojin.text.ragged import Ragged, from_strings, row
+from taojin.text.tokens import tokenize
+
+
+class Lexicon(NamedTuple):
+    """A hash table of every phrase and every beginning of one."""
+
+    keys: Array
+    labels: Array  # a set of bits for a whole phrase, else 0
+
+
+def build_lexicon(phrases_by_label: Mapping[int, Iterable[str]]) -> Lexicon:
+    """Each label is a bit, so a phrase may have several."""
+    labelled = [(label, phrase) for label, phrases in phrases_by_label.items() for phrase in phrases]
+    tokens = tokenize(from_strings([phrase for _, phrase in labelled])).tokens
+    # A sparse table makes most misses one well-predicted probe.
+    size = 1 << max(12, (8 * len(tokens.values)).bit_length())
+    lexicon = Lexicon(np.zeros(size, np.int64), np.zeros(size, np.int32))
+    _insert(lexicon, tokens, np.array([label for label, _ in labelled], np.int32))
+    return lexicon
+
+
+@kernel
+def _insert(lexicon: Lexicon, phrases: Ragged, labels: Array) -> None:
+    for phrase in range(len(labels)):
+        tokens, key = row(phrases, phrase), 0
+        for index in range(len(tokens)):
+            key = combine(key, tokens[index]["hash"])
+            slot = find_slot(lexicon.keys, key)
+            lexicon.keys[slot] = key
+            if index == len(tokens) - 1:
+                lexicon.labels[slot] |= labels[phrase]
+
+
+@helper
+def longest_match(lexicon: Lexicon, tokens: Array, start: int) -> tuple[int, int]:
+    """The labels and token count of the longest phrase at `start`, or zeros."""
+    key = labels = length = 0
+    for index in range(start, len(tokens)):
+        key = combine(key, tokens[np.uint64(index)]["hash"])
+        slot = np.uint64(find_slot(lexicon.keys, key))
+        if lexicon.keys[slot] == 0:
+            break
+        if lexicon.labels[slot]:
+            labels, length = lexicon.labels[slot], index + 1 - start
+    return labels, length
+
+
+@helper
+def labels_in(lexicon: Lexicon, tokens: Array) -> int:
+    """The labels of all phrases found, together."""
+    found = 0
+    for index in range(len(tokens)):
+        found |= longest_match(lexicon, tokens, index)[0]
+    return found
