@@ -12,9 +12,9 @@ from taojin.text import ragged
 from taojin.text.code import find_code
 from taojin.text.jit import Array
 from taojin.text.language import TAGS, guess_languages
-from taojin.text.ragged import Ragged
-from taojin.text.rewrite import rewrite
-from taojin.text.tokens import Tokenized, tokenize
+from taojin.text.ragged import Arena, Ragged
+from taojin.text.rewrite import rewrite, rewrite_marked
+from taojin.text.tokens import Arenas, Tokenized, tokenize
 
 Analysis = TypeVar("Analysis", Ragged, Tokenized)
 
@@ -24,18 +24,22 @@ _LEAST_PROSE_BYTES, _LEAST_PROSE_SHARE = 40, 0.03
 class _Cached(Generic[Analysis]):
     """An analysis of the texts that is redone only for those that changed."""
 
-    def __init__(self, analyse: Callable[[Ragged], Analysis], size: int) -> None:
-        self._analyse: Callable[[Ragged], Analysis] = analyse
+    def __init__(self, analyse: Callable[[Ragged, Any], Analysis], arena: Any, size: int) -> None:
+        self._analyse: Callable[[Ragged, Any], Analysis] = analyse
         self._value: Analysis | None = None
-        self.stale = np.ones(size, bool)
+        self._arena, self.stale = arena, np.ones(size, bool)
 
     def get(self, texts: Ragged) -> Analysis:
-        if self._value is None or self.stale.all():
-            self._value = self._analyse(texts)
+        if self._value is None:
+            self._value = self._analyse(texts, self._arena)
         elif len(rows := np.flatnonzero(self.stale)):
-            self._value = self._value.replace(rows, self._analyse(texts.take(rows)))
+            self._value = self.variant(self._value, rows, texts.take(rows))
         self.stale[:] = False
         return self._value
+
+    def variant(self, value: Analysis, rows: Array, texts: Ragged) -> Analysis:
+        """The analysis if some documents had other texts."""
+        return value.replace(rows, self._analyse(texts, self._arena), self._arena) if len(rows) else value
 
     def keep(self, rows: Array) -> None:
         self.stale = self.stale[rows]
@@ -53,14 +57,15 @@ class Batch:
     ) -> None:
         size = len(texts.starts)
         self.records = records
-        self.all_texts = texts  # of dropped documents too
+        self._bytes = Arena(np.uint8)
+        self.all_texts = self._bytes.add(texts)  # of dropped documents too
         self.rows = np.arange(size)  # where the documents stand in `records` and `all_texts`
         self.changed = np.zeros(size, bool)
         self.trail = Trail(size)
         self._is_html = np.zeros(size, bool) if is_html is None else is_html
         self._keep_dropped = keep_dropped
-        self._tokens, self._code = _Cached(tokenize, size), _Cached(find_code, size)
-        self._prose: Tokenized | None = None
+        self._tokens, self._code = _Cached(tokenize, Arenas(), size), _Cached(find_code, Arena(np.uint8), size)
+        self._prose: tuple[Ragged, Tokenized] | None = None
         self._languages: Array | None = None
         self._language_tags: Sequence[str] = TAGS
 
@@ -90,21 +95,21 @@ class Batch:
         return self._code.get(self.utf8)
 
     @property
-    def prose_utf8(self) -> Ragged:
+    def prose(self) -> Tokenized:
         """The texts without their code and formulas. One that is almost nothing else is left whole."""
-        return self.utf8.replace(*self._without_code())
+        return self._without_code()[1]
 
     @property
-    def prose(self) -> Tokenized:
-        if self._prose is None:
-            rows, prose = self._without_code()
-            self._prose = self.tokenized.replace(rows, tokenize(prose))
-        return self._prose
+    def prose_utf8(self) -> Ragged:
+        return self._without_code()[0]
 
-    def _without_code(self) -> tuple[Array, Ragged]:
-        rows, prose = rewrite(self.utf8, self.code, delete_all=True)
-        enough = prose.sizes >= np.maximum(_LEAST_PROSE_BYTES, _LEAST_PROSE_SHARE * self.utf8.sizes[rows])
-        return rows[enough], prose.take(enough)
+    def _without_code(self) -> tuple[Ragged, Tokenized]:
+        if self._prose is None:
+            rows, prose = rewrite(self.utf8, self.code, delete_all=True)
+            enough = prose.sizes >= np.maximum(_LEAST_PROSE_BYTES, _LEAST_PROSE_SHARE * self.utf8.sizes[rows])
+            rows, prose = rows[enough], self._bytes.add(prose.take(enough))
+            self._prose = self.utf8.replace(rows, prose, self._bytes), self._tokens.variant(self.tokenized, rows, prose)
+        return self._prose
 
     @property
     def language_codes(self) -> tuple[Array, Sequence[str]]:
@@ -153,7 +158,7 @@ class Batch:
         self.rows = self.rows[kept]
         self._tokens.keep(kept)
         self._code.keep(kept)
-        self._prose = None if self._prose is None else self._prose.take(kept)
+        self._prose = None if self._prose is None else (self._prose[0].take(kept), self._prose[1].take(kept))
         self._languages = None if self._languages is None else self._languages[kept]
 
     def edit(self, texts: Sequence[str], rows: ArrayLike | None = None) -> None:
@@ -167,10 +172,18 @@ class Batch:
     def replace(self, rows: Array, texts: Ragged) -> None:
         """As `edit`, for texts in UTF-8 that are known to differ."""
         if len(rows):
-            self.all_texts = self.all_texts.replace(self.rows[rows], texts)
+            self.all_texts = self.all_texts.replace(self.rows[rows], self._bytes.add(texts), self._bytes)
             self.changed[self.rows[rows]] = self._tokens.stale[rows] = self._code.stale[rows] = True
             self._prose = None
             self.trail.note_edit(self.rows[rows])
+
+    def apply_marks(self, marks: Ragged, change: Callable[[str], str] | None = None) -> None:
+        """Rewrite the texts by their marks, or with `change` applied to each run of marked bytes."""
+        if change is None:
+            self.replace(*rewrite(self.utf8, marks))
+        else:
+            rows, texts = rewrite_marked(self.utf8, marks, change)
+            self.replace(rows, ragged.from_strings(texts))
 
     def edit_field(self, name: str, values: Sequence[Any], rows: Array) -> None:
         if len(rows):

@@ -1,14 +1,12 @@
 """Finding code and formulas, so that edits spare them and rules do not count them against the prose."""
 
-from collections.abc import Callable
-from itertools import pairwise
-
 import numpy as np
 
 from taojin.text.characters import byte_at, byte_set, is_ascii_letter, is_blank, is_digit, literal, starts_with
 from taojin.text.jit import Array, helper, kernel, slicer
-from taojin.text.ragged import Ragged, row, views
+from taojin.text.ragged import Arena, Ragged, row
 from taojin.text.rewrite import mark, no_marks
+from taojin.text.vector import finder, line_end
 
 # Marks. MARKUP is a line of HTML that may be either an example or a leftover.
 PROSE, CODE, MARKUP = 0, 1, 2
@@ -26,11 +24,13 @@ _OPENERS = _table("```", "~~~", "<pre>", "<pre ", "<code>", "<code ", "<math", "
 _CLOSERS = _table("```", "~~~", "</pre>", "</pre>", "</code>", "</code>", "</math>", "$$", "\\]", "\\)", "\\end{")
 _FENCES, _FIRST_FORMULA, _DELIMITERS = 2, 7, len(_OPENERS)
 _LONGEST_FORMULA, _LONGEST_INLINE = 4000, 300
-_MAY_OPEN = byte_set("`~<$\\")
+_next_opener = finder(b"`~<$\\")
 
 _STATEMENTS = _table(">>> ", "#include", "#define ", "#!/", "// ", "/* ", "/**", "<?", "sudo ", "pip install ")
 _BLOCK_HEADS = _table("def ", "class ", "if ", "elif ", "else:", "for ", "while ", "try:", "except", "with ")
 _IMPORT, _FROM, _PROMPT = literal("import "), literal("from "), literal("$ ")
+_STARTS_STATEMENT = np.isin(np.arange(256), [*_STATEMENTS[:, 1], *_BLOCK_HEADS[:, 1], *b"if$"])
+_next_syntax = finder(b"{}(=;\\")
 _OPERATORS = byte_set("{}[]()=;_^*+<>|&\\/")
 _CLOSES_CODE = byte_set("{}[]();,\"'*/")
 _ENDS_CODE = byte_set("{}")
@@ -40,31 +40,29 @@ _ENDS_PROSE = byte_set(".?!")
 _TEXT, _BLANK, _STATEMENT, _FRAGMENT, _TAGS = range(5)
 
 
-def find_code(texts: Ragged) -> Ragged:
+def find_code(texts: Ragged, arena: Arena | None = None) -> Ragged:
     """A mark for each byte: PROSE, CODE or MARKUP."""
-    marks = no_marks(texts)
+    marks = no_marks(texts, arena)
     _find_code(texts, marks)
     return marks
 
 
-def outside_code(texts: Ragged, code: Ragged, change: Callable[[str], str]) -> list[str]:
-    """Each text with `change` applied to every stretch between its code and formulas."""
-    changed = []
-    for text, marks in zip(views(texts), views(code), strict=True):
-        cuts = np.flatnonzero(np.diff(np.frombuffer(marks, np.uint8) == CODE, prepend=False)).tolist()
-        pieces = [str(text[start:end], "utf-8") for start, end in pairwise([0, *cuts, len(text)])]
-        pieces[::2] = map(change, pieces[::2])
-        changed.append("".join(pieces))
-    return changed
+@kernel
+def spare_code(marks: Ragged, code: Ragged) -> None:
+    """Clear the marks on code and formulas."""
+    for document in range(len(marks.starts)):
+        values, kinds = row(marks, document), row(code, document)
+        for index in range(len(values)):
+            values[index] *= kinds[index] != CODE
 
 
 @kernel
 def _find_code(texts: Ragged, marks: Ragged) -> None:
     next_closers = np.zeros(_DELIMITERS, np.int64)
     for document in range(len(texts.starts)):
-        if _mark_code_lines(row(texts, document), row(marks, document)):
-            mark(next_closers, 0, _DELIMITERS, 0)
-            _mark_delimited(row(texts, document), row(marks, document), next_closers)
+        _mark_code_lines(row(texts, document), row(marks, document))
+        mark(next_closers, 0, _DELIMITERS, 0)
+        _mark_delimited(row(texts, document), row(marks, document), next_closers)
 
 
 @slicer
@@ -82,11 +80,11 @@ def _which_starts(text: Array, index: int, table: Array) -> int:
 
 @helper
 def _mark_delimited(text: Array, marks: Array, next_closers: Array) -> None:
-    index = 0
+    index = _next_opener(text, 0)
     while index < len(text):
-        end = _delimited_end(text, index, next_closers) if _MAY_OPEN[text[np.uint64(index)]] else index
+        end = _delimited_end(text, index, next_closers)
         mark(marks, index, end, CODE)
-        index = max(end, index + 1)
+        index = _next_opener(text, max(end, index + 1))
 
 
 @helper
@@ -103,14 +101,14 @@ def _delimited_end(text: Array, start: int, next_closers: Array) -> int:
     # Remembering each next closer keeps a text full of openers linear.
     end = max(next_closers[pair], body)
     while end < len(text) and not starts_with(text, end, closer):
-        end += 1
+        end = _next_opener(text, end + 1)
     next_closers[pair] = end
     if end == len(text) or (pair >= _FIRST_FORMULA and end - body > _LONGEST_FORMULA):
         return start
-    if text[start] == _DOLLAR and (end == body or text[body] == _DOLLAR or not _has_operator(text[body:end])):
+    if text[start] == _DOLLAR and (end == body or text[body] == _DOLLAR or not _count_operators(text[body:end])):
         return start  # a price range, as in restaurant guides
     end += len(closer)
-    while end < len(text) and (text[end] == text[start] if pair < _FENCES else False):
+    while pair < _FENCES and end < len(text) and text[end] == text[start]:
         end += 1
     return _environment_end(text, end) if pair == _DELIMITERS - 1 else end
 
@@ -130,11 +128,11 @@ def _environment_end(text: Array, index: int) -> int:
 
 
 @helper
-def _has_operator(text: Array) -> bool:
-    found = False
+def _count_operators(text: Array) -> int:
+    count = 0
     for index in range(len(text)):
-        found |= _OPERATORS[text[index]]
-    return found
+        count += _OPERATORS[text[index]]
+    return count
 
 
 @helper
@@ -153,22 +151,18 @@ def _inline_end(text: Array, start: int) -> int:
 
 
 @helper
-def _mark_code_lines(text: Array, marks: Array) -> bool:
-    """Mark unfenced code: statements, and the indented or bracket lines that go on from them.
-
-    Returns whether the text has a byte that may open delimited code.
-    """
+def _mark_code_lines(text: Array, marks: Array) -> None:
+    """Mark unfenced code: statements, and the indented or bracket lines that go on from them."""
     start = code_end = code_indent = 0
-    in_code = may_open = False
+    in_code = False
     while start < len(text):
-        end, operators, opens = _survey_line(text, start)
-        may_open |= opens
+        end = line_end(text, start)
         first, last = start, end
         while first < last and is_blank(byte_at(text, first)):
             first += 1
         while first < last and is_blank(byte_at(text, last - 1)):
             last -= 1
-        look = _classify(text[first:last], operators)
+        look = _classify(text[first:last])
         indent = first - start
         continues = in_code and (look == _FRAGMENT or (indent > code_indent and not _ENDS_PROSE[text[last - 1]]))
         if look == _STATEMENT or (look != _BLANK and continues):
@@ -180,26 +174,19 @@ def _mark_code_lines(text: Array, marks: Array) -> bool:
             if look == _TAGS:
                 mark(marks, start, min(end + 1, len(text)), MARKUP)
         start = end + 1
-    return may_open
 
 
 @helper
-def _survey_line(text: Array, index: int) -> tuple[int, int, bool]:
-    operators, may_open = 0, False
-    while index < len(text) and byte_at(text, index) != _NEWLINE:
-        byte = text[np.uint64(index)]
-        operators, may_open, index = operators + _OPERATORS[byte], may_open | _MAY_OPEN[byte], index + 1
-    return index, operators, may_open
-
-
-@helper
-def _classify(line: Array, operators: int) -> int:
+def _classify(line: Array) -> int:
     if len(line) == 0:
         return _BLANK
     if line[0] == _LESS and line[-1] == _GREATER:
         return _TAGS
-    if _has_statement_head(line):
+    if _STARTS_STATEMENT[line[0]] and _has_statement_head(line):
         return _STATEMENT
+    if _ENDS_PROSE[line[-1]] or (len(line) > 4 and _next_syntax(line, 0) == len(line)):
+        return _TEXT
+    operators = _count_operators(line)
     if operators and (_ENDS_CODE[line[-1]] or operators * 25 >= len(line)) and _has_code_syntax(line, operators):
         return _STATEMENT
     return _FRAGMENT if _CLOSES_CODE[line[0]] and _CLOSES_CODE[line[-1]] and len(line) <= 4 else _TEXT
@@ -229,7 +216,7 @@ def _has_code_syntax(line: Array, operators: int) -> bool:
         calls += byte == _OPEN and index > 0 and (is_ascii_letter(before) or before == _UNDERSCORE)
         assignments += byte == _EQUALS and before != _EQUALS and after != _EQUALS
         commands += byte == _BACKSLASH and is_ascii_letter(after) and not is_ascii_letter(before) and before != _COLON
-        tags += (byte == _LESS and after == 0x2F) or (byte == _AMPERSAND and _is_entity(line, index))
+        tags += (byte == _LESS and after == 0x2F) or (byte == _AMPERSAND and is_entity(line, index))
         links += byte == 0x2F and before == _COLON
         wide += byte >= 0x80
         spaces += byte == 0x20
@@ -238,12 +225,12 @@ def _has_code_syntax(line: Array, operators: int) -> bool:
     if _ENDS_CODE[line[-1]] or (line[-1] == _SEMICOLON and (calls or assignments or spaces < 3)):
         return True
     evidence = calls + commands + (0 if links else assignments)
-    return evidence > 0 and not _ENDS_PROSE[line[-1]] and spaces <= 2 * operators + 1 and wide * 5 <= len(line)
+    return evidence > 0 and spaces <= 2 * operators + 1 and wide * 5 <= len(line)
 
 
 @helper
-def _is_entity(line: Array, start: int) -> bool:
+def is_entity(line: Array, start: int) -> bool:
     end = start + 1
-    while end < min(len(line), start + 9) and (is_ascii_letter(line[end]) or is_digit(line[end]) or line[end] == 0x23):
+    while end < min(len(line), start + 32) and (is_ascii_letter(line[end]) or is_digit(line[end]) or line[end] == 0x23):
         end += 1
     return start + 2 < end < len(line) and line[end] == _SEMICOLON

@@ -15,7 +15,7 @@ from taojin.text.vocabulary import ENGLISH_CLUES
 _TAG_OF_SCRIPT = {"Zyyy": "und", "Hans": "zho_Hans", "Hant": "zho_Hant", "Hira": "jpn_Jpan", "Hang": "kor_Hang"} | {
     tag[4:]: tag
     for tag in """tha_Thai lao_Laoo khm_Khmr mya_Mymr ell_Grek hye_Armn kat_Geor heb_Hebr div_Thaa pan_Guru guj_Gujr
-    ory_Orya tam_Taml tel_Telu kan_Knda mal_Mlym sin_Sinh bod_Tibt""".split()  # noqa: SIM905
+    ory_Orya tam_Taml tel_Telu kan_Knda mal_Mlym sin_Sinh bod_Tibt""".split()
 }
 TAGS = (*(_TAG_OF_SCRIPT.get(script, f"und_{script}") for script in SCRIPTS), "eng_Latn")
 GROUPS = ("other", "unspaced")

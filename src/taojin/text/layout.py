@@ -23,7 +23,7 @@ SCRIPTS = (
     "Latn",
     *UNSPACED_SCRIPTS,
     *"""Cyrl Grek Armn Geor Hebr Arab Syrc Thaa Nkoo Deva Beng Guru Gujr Orya Taml Telu Knda Mlym Sinh Tibt Hang Ethi
-    Cher Cans Mong Tfng Vaii Olck Mtei Adlm Cakm Limb Lisu Sund Bugi Copt Goth Rohg Gran""".split(),  # noqa: SIM905
+    Cher Cans Mong Tfng Vaii Olck Mtei Adlm Cakm Limb Lisu Sund Bugi Copt Goth Rohg Gran""".split(),
 )
 
 # One 32-bit word a character.

@@ -23,7 +23,7 @@ def build_lexicon(phrases_by_label: Mapping[int, Iterable[str]]) -> Lexicon:
     labelled = [(label, phrase) for label, phrases in phrases_by_label.items() for phrase in phrases]
     tokens = tokenize(from_strings([phrase for _, phrase in labelled])).tokens
     # A sparse table makes most misses one well-predicted probe.
-    size = 1 << max(12, (8 * len(tokens.values)).bit_length())
+    size = 1 << max(12, (8 * int(tokens.sizes.sum())).bit_length())
     lexicon = Lexicon(np.zeros(size, np.int64), np.zeros(size, np.int32))
     _insert(lexicon, tokens, np.array([label for label, _ in labelled], np.int32))
     return lexicon

@@ -5,19 +5,19 @@ from functools import cache
 
 import numpy as np
 
-from taojin.text.hashing import combine
+from taojin.text.hashing import combine, roll, roll_weight
 from taojin.text.jit import Array, helper, kernel
 from taojin.text.ragged import Ragged, row
 from taojin.text.tokens import is_word, sequence_hash
 
-_SHINGLES_AT_ONCE = 1024  # so that they stay in the fastest cache
+_AT_ONCE = 4
 _BYTE_MIXER = np.uint32(0x9E3779B1)
 _CHANCE = 1 / 256
 
 
 def signatures(tokens: Ragged, values: int, shingle: int) -> Array:
     """A row of `values` bytes for each document. A text shorter than a shingle is one shingle."""
-    return _signatures(tokens, *_permutations(values), shingle)
+    return _signatures(tokens, _factors(values), shingle)
 
 
 def similarity(first: Array, second: Array) -> Array:
@@ -27,18 +27,23 @@ def similarity(first: Array, second: Array) -> Array:
 
 
 @cache
-def _permutations(values: int) -> tuple[Array, Array]:
-    numbers = np.frombuffer(hashlib.shake_128(b"taojin minhash").digest(8 * values), "<u4")
-    return numbers[::2] | np.uint32(1), numbers[1::2].copy()
+def _factors(values: int) -> Array:
+    """Multiplying by an odd number permutes the 32-bit integers, and the shingles' hashes are already random."""
+    return np.frombuffer(hashlib.shake_128(b"taojin minhash").digest(4 * values), "<u4") | np.uint32(1)
 
 
 @kernel
-def _signatures(tokens: Ragged, factors: Array, offsets: Array, shingle: int) -> Array:
+def _signatures(tokens: Ragged, factors: Array, shingle: int) -> Array:
     out = np.empty((len(tokens.starts), len(factors)), np.uint8)
-    words, halves = np.empty(_SHINGLES_AT_ONCE + shingle, np.int64), np.empty((2, _SHINGLES_AT_ONCE), np.uint32)
-    least = np.empty(len(factors), np.uint32)
+    most = 0
     for document in range(len(out)):
-        _minimise_document(row(tokens, document), shingle, factors, offsets, words, halves, least)
+        most = max(most, len(row(tokens, document)))
+    hashes, least, half = np.empty(most + _AT_ONCE, np.int64), np.empty(len(factors), np.uint32), len(factors) // 2
+    for document in range(len(out)):
+        count = _hash_shingles(row(tokens, document), shingle, hashes)
+        # Using both halves of each hash keeps short texts apart in a huge corpus.
+        _minimise(hashes[:count], 0, factors[:half], least[:half])
+        _minimise(hashes[:count], 32, factors[half:], least[half:])
         for value in range(len(least)):
             # The low bits of a product depend on too little of the shingle.
             out[document, value] = np.uint32(least[value] * _BYTE_MIXER) >> 24
@@ -46,47 +51,36 @@ def _signatures(tokens: Ragged, factors: Array, offsets: Array, shingle: int) ->
 
 
 @helper
-def _minimise_document(
-    tokens: Array, shingle: int, factors: Array, offsets: Array, words: Array, halves: Array, least: Array
-) -> None:
-    for value in range(len(least)):
-        least[value] = 0xFFFFFFFF
-    index = held = 0
-    while True:
-        first_pass = index == 0
-        while index < len(tokens) and held < _SHINGLES_AT_ONCE + shingle - 1:
-            token = tokens[np.uint64(index)]
-            words[np.uint64(held)], held, index = token["hash"], held + is_word(token), index + 1
-        if first_pass and held == 0:  # only punctuation, or nothing
-            words[0], held = sequence_hash(tokens), 1
-        count = _hash_shingles(words[:held], min(shingle, held) if first_pass else shingle, halves)
-        _minimise(halves, count, factors, offsets, least)
-        if index == len(tokens):
-            return
-        for place in range(shingle - 1):
-            words[place] = words[count + place]
-        held = shingle - 1
-
-
-@helper
-def _hash_shingles(words: Array, shingle: int, halves: Array) -> int:
-    count = len(words) - shingle + 1
-    for start in range(count):
-        value = 1
-        for index in range(start, start + shingle):
-            value = combine(value, words[np.uint64(index)])
-        halves[0, start], halves[1, start] = value, value >> 32
+def _hash_shingles(tokens: Array, shingle: int, hashes: Array) -> int:
+    """Returns how many hashes it wrote: a multiple of _AT_ONCE, the last one repeated to fill it."""
+    words = value = 0
+    for index in range(len(tokens)):
+        hashes[np.uint64(words)], words = combine(1, tokens[index]["hash"]), words + is_word(tokens[index])
+    if words == 0:  # only punctuation, or nothing
+        hashes[0], words = sequence_hash(tokens), 1
+    length, weight = min(shingle, words), roll_weight(shingle)
+    for index in range(length):
+        value = roll(value, hashes[index], 0, 0)
+    for start in range(words - length):
+        hashes[start], value = combine(1, value), roll(value, hashes[np.uint64(start + length)], hashes[start], weight)
+    count = (words - length) // _AT_ONCE * _AT_ONCE + _AT_ONCE
+    for index in range(words - length, count):
+        hashes[index] = combine(1, value)
     return count
 
 
 @helper
-def _minimise(halves: Array, count: int, factors: Array, offsets: Array, least: Array) -> None:
-    """32-bit multiply-adds, which vectorise. Using both halves of a hash keeps short texts apart in a huge corpus."""
+def _minimise(hashes: Array, shift: int, factors: Array, least: Array) -> None:
+    """The inner loop vectorises: 32-bit products of a few shingles with every factor."""
     for value in range(len(least)):
-        shingles, factor, offset, smallest = halves[value & 1], factors[value], offsets[value], least[value]
-        for index in range(count):
-            smallest = min(smallest, np.uint32(shingles[index] * factor + offset))
-        least[value] = smallest
+        least[value] = 0xFFFFFFFF
+    for start in range(0, len(hashes), _AT_ONCE):
+        a, b = np.uint32(hashes[start] >> shift), np.uint32(hashes[start + 1] >> shift)
+        c, d = np.uint32(hashes[start + 2] >> shift), np.uint32(hashes[start + 3] >> shift)
+        for value in range(len(least)):
+            factor = factors[value]
+            products = np.uint32(a * factor), np.uint32(b * factor), np.uint32(c * factor), np.uint32(d * factor)
+            least[value] = min(least[value], min(products))
 
 
 @kernel

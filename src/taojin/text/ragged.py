@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike
 
 from taojin.text.jit import Array, slicer
 
@@ -27,14 +28,45 @@ class Ragged(NamedTuple):
     def take(self, rows: Array) -> "Ragged":
         return Ragged(self.values, self.starts[rows], self.ends[rows])
 
-    def replace(self, rows: Array, new: "Ragged") -> "Ragged":
-        if not len(rows):
-            return self
+    def replace(self, rows: Array, new: "Ragged", arena: "Arena") -> "Ragged":
+        """With new values for some documents. Both sets of values must be in the arena."""
         starts, ends = self.starts.copy(), self.ends.copy()
-        starts[rows], ends[rows] = new.starts + len(self.values), new.ends + len(self.values)
-        # NumPy copies records field by field, and bytes far faster.
-        values = np.concatenate([self.values.view(np.uint8), new.values.view(np.uint8)])
-        return Ragged(values.view(self.values.dtype), starts, ends)
+        starts[rows], ends[rows] = new.starts, new.ends
+        return Ragged(arena.values, starts, ends)
+
+
+class Arena:
+    """Values that only grow at their end, so that a change to a few documents copies nothing of the others."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self.values, self._used = np.empty(0, dtype), 0
+
+    def room(self, size: int) -> Array:
+        """Where the next values go."""
+        if self._used + size > len(self.values):
+            # Arrow's pool reuses large blocks, which malloc would map and fault in anew for each batch.
+            grown = np.frombuffer(pa.allocate_buffer(3 * (self._used + size) * self.values.itemsize), np.uint8)
+            grown[: self._used * self.values.itemsize] = self.values[: self._used].view(np.uint8)
+            self.values = grown.view(self.values.dtype)
+        return self.values[self._used : self._used + size]
+
+    def claim(self, offsets: Array) -> Ragged:
+        """The documents just written into the room, at these offsets."""
+        claimed = Ragged.packed(self.values, offsets + self._used)
+        self._used += int(offsets[-1])
+        return claimed
+
+    def add(self, other: Ragged) -> Ragged:
+        start, end = (other.starts.min(), other.ends.max()) if len(other.starts) else (0, 0)
+        self.room(end - start)[:] = other.values[start:end]
+        shift = self.claim(np.array([0, end - start])).starts[0] - start
+        return Ragged(self.values, other.starts + shift, other.ends + shift)
+
+
+def offsets_of(sizes: Array) -> Array:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
 
 
 @slicer

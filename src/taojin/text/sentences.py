@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from taojin.text.hashing import append_char
+from taojin.text.hashing import short_word_hash
 from taojin.text.jit import Array, helper
 from taojin.text.layout import LETTER, PUNCTUATION, STOP, UNSPACED
 from taojin.text.tokens import is_word
@@ -11,15 +11,9 @@ _PERIOD, _ELLIPSIS = ord("."), ord("…")
 _CLOSING = np.array([ord(char) for char in "\"')]”’»」』》】"])
 
 
-def _word_hash(word: str) -> int:
-    value = 0
-    with np.errstate(over="ignore"):
-        for char in word:
-            value = append_char(np.int64(value).view(np.uint64), ord(char))  # type: ignore[arg-type]
-    return value
-
-
-_TITLES = np.array([_word_hash(word) for word in ("mr", "mrs", "ms", "dr", "prof", "st", "vs", "sen", "rep", "gov")])
+_TITLES = np.array(
+    [short_word_hash(word) for word in ("mr", "mrs", "ms", "dr", "prof", "st", "vs", "sen", "rep", "gov")]
+)
 
 
 @helper

@@ -8,17 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from taojin.text.characters import byte_at, decode, fold, kind_of, properties, script_of
-from taojin.text.hashing import append_char, combine
+from taojin.text.hashing import append_char, combine, roll
 from taojin.text.jit import Array, helper, kernel, slicer
 from taojin.text.layout import CONTROL, DIGIT, KINDS, LETTER, MARK, NEWLINE, RARE_HAN, SCRIPTS, SPACE, UNSPACED
-from taojin.text.ragged import Ragged, row
+from taojin.text.ragged import Arena, Ragged, row
+from taojin.text.vector import byte_tester, count_bits, eight_bytes, lowest_bit
 
 # A token has the kind of its characters. One with both letters and digits is MIXED.
 MIXED = MARK
 
 TOKEN = np.dtype(
     [
-        ("hash", np.int64),  # of the text with case and width folded; for one character, its code point
+        (
+            "hash",
+            np.int64,
+        ),  # of the text with case and width folded; for a lone symbol or unspaced letter, its code point
         ("start", np.int32),  # in bytes, from the start of the document
         ("chars", np.uint16),
         ("kind", np.uint8),
@@ -34,7 +38,13 @@ CHARS, WORDS, HAN, RARE, SCRIPT = range(KINDS, KINDS + 5)
 
 _LATIN, _HANI, _HANS, _HANT, _HIRA, _KANA = map(SCRIPTS.index, ("Latn", "Hani", "Hans", "Hant", "Hira", "Kana"))
 _SCRIPT_COUNT = len(SCRIPTS)
-_ASCII_WORD = np.array([ord(chr(byte).lower()) * (byte < 128 and chr(byte).isalnum()) for byte in range(256)], np.uint8)
+_WORD_BYTES = [byte for byte in range(128) if chr(byte).isalnum()]
+_ASCII_WORD = np.isin(np.arange(256), _WORD_BYTES)
+_word_bits = byte_tester(_WORD_BYTES, 32)
+_visible_bits = byte_tester([*range(0x21, 0x80), *range(0xC0, 0x100)], 32)
+_newline_bits = byte_tester(b"\n", 32)
+_BIT_5, _BIT_6 = 0x2020202020202020, 0x4040404040404040
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 if count < 8 else -1 for count in range(16)], np.int64)
 
 
 class Tokenized(NamedTuple):
@@ -45,22 +55,25 @@ class Tokenized(NamedTuple):
     def take(self, rows: Array) -> "Tokenized":
         return Tokenized(self.tokens.take(rows), self.lines.take(rows), self.counts[rows])
 
-    def replace(self, rows: Array, new: "Tokenized") -> "Tokenized":
+    def replace(self, rows: Array, new: "Tokenized", arenas: "Arenas") -> "Tokenized":
         counts = self.counts.copy()
         counts[rows] = new.counts
-        return Tokenized(self.tokens.replace(rows, new.tokens), self.lines.replace(rows, new.lines), counts)
+        tokens = self.tokens.replace(rows, new.tokens, arenas.tokens)
+        return Tokenized(tokens, self.lines.replace(rows, new.lines, arenas.lines), counts)
 
 
-def tokenize(texts: Ragged) -> Tokenized:
-    documents = len(texts.starts)
-    most_tokens, line_count = _room_needed(texts)
-    tokens, lines = np.empty(most_tokens, TOKEN), np.empty(line_count, LINE)
+class Arenas:
+    def __init__(self) -> None:
+        self.tokens, self.lines = Arena(TOKEN), Arena(LINE)
+
+
+def tokenize(texts: Ragged, arenas: Arenas | None = None) -> Tokenized:
+    arenas, documents = arenas or Arenas(), len(texts.starts)
+    most_tokens, lines = _room_needed(texts)
     token_offsets, line_offsets = np.zeros(documents + 1, np.int64), np.zeros(documents + 1, np.int64)
     counts = np.zeros((documents, SCRIPT + 1), np.int32)
-    _tokenize(texts, tokens, token_offsets, lines, line_offsets, counts)
-    return Tokenized(
-        Ragged.packed(tokens[: token_offsets[-1]], token_offsets), Ragged.packed(lines, line_offsets), counts
-    )
+    _tokenize(texts, arenas.tokens.room(most_tokens), token_offsets, arenas.lines.room(lines), line_offsets, counts)
+    return Tokenized(arenas.tokens.claim(token_offsets), arenas.lines.claim(line_offsets), counts)
 
 
 @helper
@@ -84,16 +97,14 @@ def sequence_hash(tokens: Array) -> int:
 
 @kernel
 def _room_needed(texts: Ragged) -> tuple[int, int]:
-    """A close upper bound on the tokens, and the number of lines. Branch-free, so that it is vectorised."""
-    tokens = lines = len(texts.starts)
+    """Upper bounds on the tokens and the lines: a token starts at a visible character, and not within an ASCII word."""
+    tokens = lines = 0
     for document in range(len(texts.starts)):
         text = row(texts, document)
-        for index in range(len(text)):
-            lines += text[index] == 0x0A
-        for index in range(len(text) - 1):
-            before, byte = text[index], text[index + 1]
-            inside_word = (np.uint8(before - 0x61) < 26) & (np.uint8(byte - 0x61) < 26)
-            tokens += (byte > 0x20) & (byte & 0xC0 != 0x80) & ~inside_word
+        for index in range(0, len(text) - 31, 32):
+            tokens += count_bits(_visible_bits(text, index) & ~(_word_bits(text, index) & _word_bits(text, index) << 1))
+            lines += count_bits(_newline_bits(text, index))
+        tokens, lines = tokens + len(text) % 32, lines + len(text) % 32 + 1
     return tokens, lines
 
 
@@ -114,45 +125,79 @@ def _tokenize(
 
 @helper
 def _scan(text: Array, tokens: Array, lines: Array, counts: Array, scripts: Array) -> tuple[int, int]:
-    index = token_count = line_count = chars = words = rare = 0
-    line_start = line_token = line_char = 0
+    index = token_count = line_count = words = rare = 0
+    tails = 0  # the bytes so far that do not start a character
+    line_start = line_token = line_tails = 0
     glued = False
     while index < len(text):
-        if byte_at(text, index) == 0x20:
-            index, chars, glued = index + 1, chars + 1, False
-            counts[SPACE] += 1
-            continue
+        if byte_at(_ASCII_WORD, byte_at(text, index)):
+            index, taken, glued = _scan_short_words(text, index, glued, tokens[token_count:], counts)
+            token_count, words, scripts[_LATIN] = token_count + taken, words + taken, scripts[_LATIN] + taken
+            if taken:
+                continue
         code, size = decode(text, index)
         props = properties(code)
         kind = kind_of(props)
         if kind <= DIGIT:
             end, value, length, digits = _scan_word(text, index)
-            kind = LETTER if digits == 0 else DIGIT if digits == length else MIXED
-            _set_token(tokens[token_count], value, index, min(length, 0xFFFF), kind, glued)
-            counts[LETTER] += length - digits
-            counts[DIGIT] += digits
+            _set_word(tokens[np.uint64(token_count)], value, index, length, digits, glued)
+            counts[LETTER], counts[DIGIT] = counts[LETTER] + length - digits, counts[DIGIT] + digits
             scripts[script_of(props)] += 1
-            index, chars, token_count, words, glued = end, chars + length, token_count + 1, words + 1, True
+            index, tails, token_count, words, glued = (
+                end,
+                tails + end - index - length,
+                token_count + 1,
+                words + 1,
+                True,
+            )
             continue
-        counts[kind] += 1
+        counts[np.uint64(kind)] += 1
         if kind == MARK:
             if glued:
                 _add_mark(tokens[token_count - 1], code)
         elif kind < CONTROL:
-            _set_token(tokens[token_count], fold(code, props), index, 1, kind, glued)
+            _set_token(tokens[np.uint64(token_count)], fold(code, props), index, 1, kind, glued)
             token_count, glued = token_count + 1, True
-            if kind == UNSPACED:
-                scripts[script_of(props)] += 1
-                words, rare = words + 1, rare + (props & RARE_HAN != 0)
+            scripts[np.uint64(script_of(props))] += kind == UNSPACED
+            words, rare = words + (kind == UNSPACED), rare + (props & RARE_HAN != 0)
         else:
             glued = False
             if kind == NEWLINE:
-                _set_line(lines[line_count], line_start, index, line_token, token_count, chars - line_char)
-                line_count, line_start, line_token, line_char = line_count + 1, index + 1, token_count, chars + 1
-        index, chars = index + size, chars + 1
-    _set_line(lines[line_count], line_start, index, line_token, token_count, chars - line_char)
-    counts[CHARS], counts[WORDS], counts[RARE] = chars, words, rare
+                chars = index - line_start - (tails - line_tails)
+                _set_line(lines[line_count], line_start, index, line_token, token_count, chars)
+                line_count, line_start, line_token, line_tails = line_count + 1, index + 1, token_count, tails
+        index, tails = index + size, tails + size - 1
+    _set_line(lines[line_count], line_start, index, line_token, token_count, index - line_start - (tails - line_tails))
+    counts[CHARS], counts[WORDS], counts[RARE] = index - tails, words, rare
     return token_count, line_count + 1
+
+
+@helper
+def _scan_short_words(text: Array, index: int, glued: bool, tokens: Array, counts: Array) -> tuple[int, int, bool]:
+    """Take ASCII words of up to 15 characters and the space after each, with no loop over characters.
+
+    Returns where it stopped, how many it took, and whether the next token is glued.
+    """
+    start, taken, spaces, all_digits = index, 0, 0, 0
+    while index + 32 <= len(text):
+        length = lowest_bit(~_word_bits(text, index))
+        if np.uint64(length - 1) >= 15 or byte_at(text, index + length) >= 0x80:
+            break
+        # Setting bit 5 lowers a letter and leaves a digit. Bit 6 is set in letters only.
+        low = (eight_bytes(text, index) | _BIT_5) & _FIRST_BYTES[np.uint64(length)]
+        high = (eight_bytes(text, index + 8) | _BIT_5) & _FIRST_BYTES[np.uint64(max(length - 8, 0))]
+        digits = length - count_bits(low & _BIT_6 | (high & _BIT_6) >> 1)
+        _set_word(tokens[np.uint64(taken)], roll(low, high, 0, 0) if length > 8 else low, index, length, digits, glued)
+        glued = byte_at(text, index + length) != 0x20
+        index, taken, spaces, all_digits = (
+            index + length + (not glued),
+            taken + 1,
+            spaces + (not glued),
+            all_digits + digits,
+        )
+    counts[SPACE], counts[DIGIT] = counts[SPACE] + spaces, counts[DIGIT] + all_digits
+    counts[LETTER] += index - start - spaces - all_digits
+    return index, taken, glued
 
 
 @helper
@@ -160,20 +205,18 @@ def _scan_word(text: Array, index: int) -> tuple[int, int, int, int]:
     """The end, hash, characters and digits of the word at `index`."""
     value = chars = digits = 0
     while index < len(text):
-        byte = byte_at(text, index)
-        code, size = byte_at(_ASCII_WORD, byte), 1
-        if code:
-            digits += code <= 0x39
-        elif byte < 0x80:
+        code, size = decode(text, index)
+        props = properties(code)
+        if kind_of(props) > MARK:
             break
-        else:
-            code, size = decode(text, index)
-            props = properties(code)
-            if kind_of(props) > MARK:
-                break
-            code, digits = fold(code, props), digits + (kind_of(props) == DIGIT)
-        value, index, chars = append_char(value, code), index + size, chars + 1
+        value, digits = append_char(value, fold(code, props), chars), digits + (kind_of(props) == DIGIT)
+        index, chars = index + size, chars + 1
     return index, value, chars, digits
+
+
+@helper
+def _set_word(token: Array, value: int, start: int, chars: int, digits: int, glued: bool) -> None:
+    _set_token(token, value, start, min(chars, 0xFFFF), (digits > 0) * (MIXED - (digits == chars)), glued)
 
 
 @helper
@@ -183,7 +226,7 @@ def _set_token(token: Array, value: int, start: int, chars: int, kind: int, glue
 
 @helper
 def _add_mark(token: Array, code: int) -> None:
-    token["hash"], token["chars"] = append_char(token["hash"], code), min(token["chars"] + 1, 0xFFFF)
+    token["hash"], token["chars"] = combine(token["hash"], code), min(token["chars"] + 1, 0xFFFF)
 
 
 @helper

@@ -21,9 +21,9 @@ _SCRIPT = re.compile(r"<(sup|sub)>([\w+-]{1,8})</\1>", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp;)?(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,30};|nbsp\b)")
 
 _TERM = r"(?:tags?\b|elements?\b|attributes?\b|entit(?:y|ies)\b|标签|標籤|元素|标记|標記|属性|屬性|实体|實體)"
-_NAMED = r"(?:(?:<|&lt;)[a-z][a-z1-6]{0,9} ?/?(?:>|&gt;)|&[a-z]{2,6};)"
+_NAMED = r"[<&](?:(?:(?<=<)|lt;)[a-z][a-z1-6]{0,9} ?/?(?:>|&gt;)|(?<=&)(?!nbsp|amp|[lg]t)[a-z]{2,6};)"
 _NAMES_A_TAG = re.compile(rf"{_NAMED}[`'\"”」]? ?{_TERM}(?![:：<])", re.IGNORECASE)
-_MENTIONS_HTML = re.compile(r"(?<![A-Za-z./<_-])(?<!DOCTYPE )(?:X?HTML5?|JSX)(?![A-Za-z>])")
+_MENTIONS_HTML = re.compile(r"HTML(?<![A-WYZa-z./<_-]HTML)(?<!DOCTYPE HTML)(?![A-Za-z>])")
 _TEACHES = re.compile(
     rf"{_TERM}|\b(?:example|markup|syntax|tutorial|snippet)|示例|实例|實例|範例|例如|代码|程式碼|语法|教程", re.I
 )
@@ -33,12 +33,12 @@ def teaches_html(text: str) -> bool:
     """Whether a text is about markup, so that the tags and entities in it are its examples."""
     if any(named[0][0] == "&" or not _closed_soon(text, named) for named in _NAMES_A_TAG.finditer(text)):
         return True
-    return "HTML" in text and bool(_MENTIONS_HTML.search(text) and _TEACHES.search(text))
+    return any(_TEACHES.search(text, max(at.start() - 200, 0), at.end() + 200) for at in _MENTIONS_HTML.finditer(text))
 
 
 def _closed_soon(text: str, named: re.Match[str]) -> bool:
     """`<b>Tags</b>` is a leftover heading, and `the <b> tag` is not."""
-    return named[0][named[0].index(">") + 1] != " " and "</" in text[named.end() : named.end() + 40]
+    return "> " not in named[0] and "</" in text[named.end() : named.end() + 40]
 
 
 def closed_tags(text: str) -> frozenset[str]:

@@ -4,31 +4,59 @@ import re
 
 import numpy as np
 
-from taojin.text.characters import count_rare_han
-from taojin.text.jit import helper
+from taojin.text.characters import count_rare_han, decode, properties
+from taojin.text.jit import Array, helper, kernel
+from taojin.text.layout import RARE_HAN
+from taojin.text.ragged import Ragged, row
+from taojin.text.rewrite import mark, no_marks
+from taojin.text.vector import line_end, next_wide
 
-LEAST_GBK_BYTES = 8
+_LEAST_GBK_BYTES = 8
 
 # The characters that UTF-8's continuation bytes become in Windows-1252, besides U+0080 to U+00BF.
 _WINDOWS_TAILS = bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")
 _IS_TAIL = np.isin(np.arange(0x2123), [*range(0x80, 0xC0), *map(ord, _WINDOWS_TAILS)])
 _UTF8_AS_LATIN = re.compile(f"[\xc2-\xf4][\x80-\xbf{_WINDOWS_TAILS}]")
-_GBK_AS_LATIN = re.compile(f"[\xa1-\xfe]{{{LEAST_GBK_BYTES}}}")
+_GBK_AS_LATIN = re.compile(f"[\xa1-\xfe]{{{_LEAST_GBK_BYTES}}}")
 _WIDE_RUN = re.compile(r"[^\x00-\x7f]{3}")
 _HAN = re.compile("[\u4e00-\u9fff]")
 
 
+def suspect_lines(texts: Ragged) -> Ragged:
+    """Marks on the lines that may be damaged. Repair is slow, so only these get it."""
+    marks = no_marks(texts)
+    _mark_suspects(texts, marks)
+    return marks
+
+
+@kernel
+def _mark_suspects(texts: Ragged, marks: Ragged) -> None:
+    for document in range(len(texts.starts)):
+        text, start = row(texts, document), 0
+        while next_wide(text, start) < len(text):
+            first = next_wide(text, start)
+            end = line_end(text, first)
+            if _is_suspect(text[first:end]):
+                while first > start and text[first - 1] != 0x0A:
+                    first -= 1
+                mark(row(marks, document), first, end, 1)
+            start = end
+
+
 @helper
-def looks_like_utf8(first: int, second: int) -> bool:
-    """Whether two characters could be the start of one UTF-8 character read as Windows-1252."""
-    return 0xC2 <= first <= 0xF4 and second < len(_IS_TAIL) and _IS_TAIL[second]
+def _is_suspect(line: Array) -> bool:
+    index = previous = latin_run = rare = wide = 0
+    while index < len(line):
+        code, size = decode(line, index)
+        latin_run = (latin_run + 1) * (0xA0 < code <= 0xFF)
+        if latin_run >= _LEAST_GBK_BYTES or (0xC2 <= previous <= 0xF4 and code < len(_IS_TAIL) and _IS_TAIL[code]):
+            return True
+        rare, wide = rare + (properties(code) & RARE_HAN != 0), wide + (size > 1)
+        previous, index = code, index + size if size > 1 else next_wide(line, index)
+    return wide >= 3 and rare * 6 >= wide
 
 
-def repair(text: str) -> str:
-    return "\n".join(line if line.isascii() else _repair_line(line) for line in text.split("\n"))
-
-
-def _repair_line(line: str) -> str:
+def repair(line: str) -> str:
     if _UTF8_AS_LATIN.search(line) or _GBK_AS_LATIN.search(line):
         as_gbk = (
             _GBK_AS_LATIN.search(line) and not _recode(line, "latin-1", "utf-8") and _recode(line, "latin-1", "gbk")

@@ -1,21 +1,22 @@
 import unicodedata
+from functools import partial
 from typing import Literal
-
-import numpy as np
 
 from taojin.steps.base import Step, option
 from taojin.steps.batch import Batch
 from taojin.steps.prepare import mojibake
-from taojin.text.characters import byte_at, char_start, decode, kind_of, properties, script_of
-from taojin.text.code import CODE, outside_code
+from taojin.text.characters import char_start, decode, kind_of, properties, script_of
+from taojin.text.code import CODE, spare_code
 from taojin.text.jit import Array, helper, kernel
-from taojin.text.layout import CONTROL, MAY_COMPOSE, RARE_HAN, SCRIPTS, UNSPACED_SCRIPTS
-from taojin.text.ragged import Ragged, row, to_strings
-from taojin.text.rewrite import DELETE, KEEP, mark, no_marks, rewrite
+from taojin.text.layout import CONTROL, MAY_COMPOSE, SCRIPTS, UNSPACED_SCRIPTS
+from taojin.text.ragged import Ragged, row
+from taojin.text.rewrite import DELETE, KEEP, mark, no_marks
+from taojin.text.vector import finder, line_end, next_neither_ascii_nor_han
 
 _TAB, _NEWLINE, _RETURN, _SPACE, _ESCAPE = b"\t\n\r \x1b"
 _THAI, _LAST_UNSPACED = SCRIPTS.index("Thai"), SCRIPTS.index(UNSPACED_SCRIPTS[-1])
-_COMPOSABLE, _DAMAGED = 1, 2
+# Control characters, and the first bytes of the other characters that `_replacement` knows.
+_next_to_replace = finder([*range(9), *range(11, 32), 0x7F, 0xC2, 0xE2, 0xEF])
 
 
 class Normalize(Step):
@@ -31,67 +32,48 @@ class Normalize(Step):
     blank_lines: int = option(1, "Blank lines allowed in a row", ge=0)
 
     def apply(self, batch: Batch) -> None:
-        suspects = _survey(batch.utf8)
-        # Repair comes first, since damaged text holds its bytes as control characters.
-        rows = np.flatnonzero(suspects & _DAMAGED if self.repair_mojibake else [])
-        batch.edit([mojibake.repair(text) for text in to_strings(batch.utf8.take(rows))], rows)
-        suspects[rows] |= _COMPOSABLE
+        # Repair comes first, since damaged text holds some of its bytes as control characters.
+        if self.repair_mojibake:
+            batch.apply_marks(mojibake.suspect_lines(batch.utf8), mojibake.repair)
 
         marks = no_marks(batch.utf8)
         _mark_characters(batch.utf8, marks)
-        batch.replace(*rewrite(batch.utf8, marks))
+        batch.apply_marks(marks)
 
         if self.form:
-            rows = np.flatnonzero((suspects & _COMPOSABLE) | (self.form == "NFKC"))
-            self._compose(batch, rows, self.form)
+            marks = no_marks(batch.utf8)
+            if _mark_composable_lines(batch.utf8, self.form == "NFKC", marks):
+                spare_code(marks, batch.code)
+                batch.apply_marks(marks, partial(unicodedata.normalize, self.form))
 
         marks = no_marks(batch.utf8)
         _mark_blanks(batch.utf8, batch.code, self.blank_lines, marks)
-        batch.replace(*rewrite(batch.utf8, marks))
-
-    @staticmethod
-    def _compose(batch: Batch, rows: Array, form: Literal["NFC", "NFKC"]) -> None:
-        texts = to_strings(batch.utf8.take(rows))
-        rows = rows[np.array([not unicodedata.is_normalized(form, text) for text in texts], bool)]
-        if len(rows):
-            edited = outside_code(
-                batch.utf8.take(rows), batch.code.take(rows), lambda text: unicodedata.normalize(form, text)
-            )
-            batch.edit(edited, rows)
+        batch.apply_marks(marks)
 
 
 @kernel
-def _survey(texts: Ragged) -> Array:
-    """Which texts may need composing or repair. Those steps are slow, so only these texts get them."""
-    found = np.zeros(len(texts.starts), np.uint8)
-    for document in range(len(found)):
+def _mark_composable_lines(texts: Ragged, all_wide: bool, marks: Ragged) -> bool:
+    found = False
+    for document in range(len(texts.starts)):
         text = row(texts, document)
-        index = flags = previous = previous_end = latin_run = rare = wide = 0
+        index = next_neither_ascii_nor_han(text, 0)
         while index < len(text):
-            if byte_at(text, index) < 0x80:
-                index += 1
-                continue
             code, size = decode(text, index)
-            props = properties(code)
-            adjacent = previous_end == index
-            latin_run = (latin_run * adjacent + 1) * (code <= 0xFF)
-            if (adjacent and mojibake.looks_like_utf8(previous, code)) or latin_run >= mojibake.LEAST_GBK_BYTES:
-                flags |= _DAMAGED
-            flags |= _COMPOSABLE * (props & MAY_COMPOSE != 0)
-            rare, wide = rare + (props & RARE_HAN != 0), wide + 1
-            previous, previous_end, index = code, index + size, index + size
-        found[document] = flags | _DAMAGED * (rare >= 2 and rare * 100 > wide)
+            if all_wide or properties(code) & MAY_COMPOSE:
+                # Only the letter before this character can combine with it.
+                start, size = max(char_start(text, index - 1), 0), line_end(text, index) - index
+                mark(row(marks, document), start, index + size, 1)
+                found = True
+            index = next_neither_ascii_nor_han(text, index + size)
     return found
 
 
 @kernel
 def _mark_characters(texts: Ragged, marks: Ragged) -> None:
     for document in range(len(texts.starts)):
-        text, text_marks, index = row(texts, document), row(marks, document), 0
+        text, text_marks = row(texts, document), row(marks, document)
+        index = _next_to_replace(text, 0)
         while index < len(text):
-            if not _MAY_CHANGE[text[np.uint64(index)]]:
-                index += 1
-                continue
             code, size = decode(text, index)
             replacement = _replacement(text, index, code)
             if code == _ESCAPE:
@@ -99,11 +81,7 @@ def _mark_characters(texts: Ragged, marks: Ragged) -> None:
             if replacement != KEEP:
                 mark(text_marks, index, index + size, DELETE)
                 text_marks[index] = replacement
-            index += size
-
-
-# Control characters, and the first bytes of the other characters that `_replacement` knows.
-_MAY_CHANGE = np.isin(np.arange(256), [*range(9), *range(11, 32), 0x7F, 0xC2, 0xE2, 0xEF])
+            index = _next_to_replace(text, index + size)
 
 
 @helper
@@ -136,14 +114,16 @@ def _mark_blanks(texts: Ragged, code: Ragged, blank_lines: int, marks: Ragged) -
         text, text_code, text_marks = row(texts, document), row(code, document), row(marks, document)
         index = 0
         while index < len(text):
-            if index > 0 and byte_at(text, index) != _NEWLINE and index < len(text) - 1:
-                index += 1
-                continue
             start, end = _blank_run(text, index)
             inside_code = 0 < start < end < len(text) and text_code[start] == CODE and text_code[end] == CODE
             if not inside_code:
                 _mark_run(text, start, end, blank_lines, text_marks)
-            index = max(end, index + 1)
+            # On to the next line break, or else the last byte.
+            index = (
+                len(text)
+                if max(end, index + 1) == len(text)
+                else min(line_end(text, max(end, index + 1)), len(text) - 1)
+            )
 
 
 @helper

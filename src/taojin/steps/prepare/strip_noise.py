@@ -6,14 +6,17 @@ import numpy as np
 from taojin.steps.base import Step, option
 from taojin.steps.batch import Batch
 from taojin.steps.prepare import markup
-from taojin.text.characters import byte_at, byte_set, decode, is_ascii_letter, kind_of, properties
-from taojin.text.code import CODE, outside_code
+from taojin.text.characters import byte_set, decode, is_ascii_letter, kind_of, literal, properties, starts_with
+from taojin.text.code import CODE, is_entity, spare_code
 from taojin.text.jit import Array, helper, kernel
 from taojin.text.layout import DIGIT, EMOJI, GARBLED, MARK, PUNCTUATION, SPACE
-from taojin.text.ragged import Ragged, row, to_strings
-from taojin.text.rewrite import DELETE, mark, no_marks, rewrite
+from taojin.text.ragged import Ragged, from_strings, offsets_of, row, to_strings
+from taojin.text.rewrite import DELETE, mark, no_marks, rewrite_marked
+from taojin.text.vector import finder, line_end
 
-_NEWLINE, _LESS, _AMPERSAND, _PIPE = b"\n<&|"
+_NEWLINE, _AMPERSAND, _PIPE = b"\n&|"
+_next_opener = finder(b"<&")
+_NO_BREAK_SPACE = literal("&nbsp")
 _FOLLOWS_LESS = byte_set("/!")
 # Lines of these are Markdown tables, or pieces of code or formulas.
 _STRUCTURAL = byte_set("|{}[]()$\\`")
@@ -37,26 +40,34 @@ class StripNoise(Step):
         if self.html:
             self._strip_html(batch)
         if self.urls:
-            batch.edit(outside_code(batch.utf8, batch.code, partial(_URL.sub, "")))
+            batch.apply_marks(_outside_code(batch.utf8, batch.code), partial(_URL.sub, ""))
         if self.emoji or self.symbols or self.longest_run:
             marks = no_marks(batch.utf8)
             _mark_characters(batch.utf8, batch.code, self.emoji, self.symbols, self.longest_run or 1 << 62, marks)
-            batch.replace(*rewrite(batch.utf8, marks))
+            batch.apply_marks(marks)
         if self.punctuation_lines:
             marks = no_marks(batch.utf8)
             _mark_punctuation_lines(batch.utf8, batch.code, marks)
-            batch.replace(*rewrite(batch.utf8, marks))
+            batch.apply_marks(marks)
 
     @staticmethod
     def _strip_html(batch: Batch) -> None:
         texts, code = batch.utf8, batch.code
         rows = np.flatnonzero(_may_hold_html(texts, code))
-        stripped = to_strings(texts.take(rows))
-        for number, text in enumerate(stripped):
-            if not markup.teaches_html(text):
-                one, strip = rows[number : number + 1], partial(markup.strip_html, closed=markup.closed_tags(text))
-                [stripped[number]] = outside_code(texts.take(one), code.take(one), strip)
-        batch.edit(stripped, rows)
+        edited, stripped = [], []
+        for number, text in zip(rows, to_strings(texts.take(rows)), strict=True):
+            one, strip = np.array([number]), partial(markup.strip_html, closed=markup.closed_tags(text))
+            _, new = rewrite_marked(texts.take(one), _outside_code(texts.take(one), code.take(one)), strip)
+            if new and not markup.teaches_html(text):
+                edited.append(number)
+                stripped += new
+        batch.replace(np.array(edited, np.int64), from_strings(stripped))
+
+
+def _outside_code(texts: Ragged, code: Ragged) -> Ragged:
+    marks = Ragged.packed(np.ones(texts.sizes.sum(), np.uint8), offsets_of(texts.sizes))
+    spare_code(marks, code)
+    return marks
 
 
 @kernel
@@ -64,21 +75,18 @@ def _may_hold_html(texts: Ragged, code: Ragged) -> Array:
     found = np.zeros(len(texts.starts), np.bool_)
     for document in range(len(found)):
         text, text_code = row(texts, document), row(code, document)
-        openers = 0
-        for index in range(len(text)):
-            openers += (text[index] == _LESS) | (text[index] == _AMPERSAND)
-        for index in range(len(text) - 2 if openers else 0):
-            if (text[index] == _LESS or text[index] == _AMPERSAND) and text_code[index] != CODE:
-                found[document] |= _opens_html(text, index)
+        index = _next_opener(text, 0)
+        while index < len(text) - 2 and not found[document]:
+            found[document] = text_code[index] != CODE and _opens_html(text, index)
+            index = _next_opener(text, index + 1)
     return found
 
 
 @helper
 def _opens_html(text: Array, index: int) -> bool:
-    after = text[index + 1]
-    if text[index] == _LESS:
-        return is_ascii_letter(after) or _FOLLOWS_LESS[after]
-    return after == 0x23 or (is_ascii_letter(after) and is_ascii_letter(text[index + 2]))
+    if text[index] == _AMPERSAND:
+        return is_entity(text, index) or starts_with(text, index, _NO_BREAK_SPACE)
+    return is_ascii_letter(text[index + 1]) or _FOLLOWS_LESS[text[index + 1]]
 
 
 @kernel
@@ -87,9 +95,7 @@ def _mark_punctuation_lines(texts: Ragged, code: Ragged, marks: Ragged) -> None:
         text, text_code, text_marks = row(texts, document), row(code, document), row(marks, document)
         start = kept_end = 0
         while start < len(text):
-            end = start
-            while end < len(text) and byte_at(text, end) != _NEWLINE:
-                end += 1
+            end = line_end(text, start)
             if _is_punctuation_line(text[start:end]) and text_code[end - 1] != CODE:
                 # A line between two blank ones takes one of them along.
                 end += start - kept_end != 1 and end + 1 < len(text) and text[end + 1] == _NEWLINE

@@ -13,7 +13,7 @@ from taojin.text.layout import SPACE
 from taojin.text.ragged import Ragged, row
 from taojin.text.rewrite import mark
 
-_WINDOW, _MOST_WINDOWS, _LONGEST_GRAM = 256, 8, 8
+_WINDOW, _MOST_WINDOWS, _LONGEST_GRAM = 256, 4, 8
 _BYTES_A_WINDOW = 1024
 # What a count adds to the sum of c * log2(c) when it grows to c.
 _GROWTH = np.diff([count * np.log2(max(count, 1)) for count in range(_WINDOW + 1)], prepend=0)
@@ -22,7 +22,7 @@ _GROWTH = np.diff([count * np.log2(max(count, 1)) for count in range(_WINDOW + 1
 class Entropy(ProseRule):
     """Drop texts that are too repetitive or too random, by the entropy of their character n-grams.
 
-    The signal is the mean over up to 8 windows of 256 n-grams, as a share of the most that a window can have, so it
+    The signal is the mean over up to 4 windows of 256 n-grams, as a share of the most that a window can have, so it
     does not grow with length. A text shorter than a window is held to the low limit only.
     """
 

@@ -14,24 +14,26 @@ def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.ASCII | re.IGNORECASE)
 
 
-_PASSWORD = _pattern(
-    rf"{_LINK}(?:[\"'“「]([^\s\"'”」]{{3,64}})[\"'”」]|([!#-&(-+\--:<-~]{{4,64}}))|()(\d{{6,20}})(?!\d)"
-)
-_NOT_A_SECRET = _pattern(
-    r"[$<{%\[].*|[*x.•_-]+|.*[(\[].*|[a-z_]+(?:\.[a-z_]+)+|(?:(?:your|my|the|new|old|user)[_-]?)?(?:password|passwd|pwd|pass)(?:_\w+)?"
-    r"|required|string|none|null|true|false|optional|undefined|\d+-\d+|https?:.*"
+_QUOTED, _BARE = r"[\"'“「]([^\s\"'”」]{3,64})[\"'”」]", r"((?:(?!&\w+=)[!#-&(-+\--:<-~]){4,64})"
+_PASSWORD = _pattern(rf"{_LINK}(?:{_QUOTED}|{_BARE})| ?(\d{{6,20}})(?!\d)")
+NOT_A_SECRET = _pattern(
+    r"[$<{%\[].*|[*x.•_-]+|.*[(\[].*|[a-z_]+(?:\.[a-z_]+)+|\d+-\d+|https?:.*"
+    r"|(?:(?:your|my|the|new|old|user)[_-]?)?(?:password|passwd|pwd|pass)(?:_\w+)?"
+    r"|required|string|none|null|true|false|optional|undefined"
 )
 _WECHAT = _pattern(rf" ?{_ID_WORD}({_LINK}| ?)([a-z][\w-]{{5,27}}|\d{{6,12}})(?![\w@]|\.\w)")
 _QQ = _pattern(rf" ?{_ID_WORD}(?:{_LINK}|[ (]{{0,2}})([1-9]\d{{4,11}})(?![\d@]|\.\d)")
 _PASSPORT = _pattern(r"[^\d\n.。]{0,24}?(?<![a-z\d])(?-i:([A-Z]{1,2}\d{6,8}|\d{8,9}|[A-Z]\d[A-Z\d]{7}))(?![a-z\d])")
+_CHINESE_PLATE = rf"[{_PROVINCES}][A-HJ-Z][·•. -]?(?=[A-Z]{{0,3}}\d)[A-HJ-NP-Z\d]{{4,5}}[A-HJ-NP-Z\d挂学警港澳]"
+_WESTERN_PLATE = r"(?=[A-Z -]{0,5}\d)(?=[\d -]{0,5}[A-Z])[A-Z\d]{2,4}[ -]?[A-Z\d]{3,4}"
 _PLATE = _pattern(
-    rf"[^\n。]{{0,12}}?(?-i:([{_PROVINCES}][A-HJ-Z][·•. -]?(?=[A-Z]{{0,3}}\d)[A-HJ-NP-Z\d]{{4,5}}[A-HJ-NP-Z\d挂学警港澳]))(?![a-z\d])"
-    rf"| ?{_ID_WORD}(?:{_LINK}| ?)(?-i:((?=[A-Z -]{{0,5}}\d)(?=[\d -]{{0,5}}[A-Z])[A-Z\d]{{2,4}}[ -]?[A-Z\d]{{3,4}}))(?![a-z\d])"
+    rf"(?:[^\n。]{{0,12}}?(?-i:({_CHINESE_PLATE}))|(?<!驶|駛) ?{_ID_WORD}(?:{_LINK}| ?)(?-i:({_WESTERN_PLATE})))(?![a-z\d])"
 )
 _NUMERAL = "[\\d一二三四五六七八九十]"
 _CHINESE_ADDRESS = _pattern(
     r"(?:地址|地|位于|位於)?[ *\"']{0,3}(?:位于|位於|是在|是|为|為|在|于|於)?[ :*\"'“]{0,5}"
-    r"([\u4e00-\u9fff][\u4e00-\u9fff\dA-Z]{1,40}?(?:路|街|道|巷|弄|村|里|胡同|段|区|區|苑|园|園|厦|廈|公寓|广场|廣場)"
+    r"([\u4e00-\u9fff][\u4e00-\u9fff\dA-Z]{1,40}?"
+    r"(?:路|街|道|巷|弄|村|里|胡同|段|区|區|苑|园|園|厦|廈|公寓|广场|廣場)"
     rf" ?{_NUMERAL}[\d一二三四五六七八九十之-]{{0,7}} ?(?:[号號]院?[楼樓]?|弄|巷|栋|棟|幢|组|組)"
     r"(?:[\u4e00-\u9fff]{2,8}?(?:小区|小區|大厦|大廈|公寓|花园|花園|苑|中心|广场|廣場))?"
     r"(?: ?[A-Z\d一二三四五六七八九十-]{1,6} ?(?:[号號][楼樓]?|栋|棟|幢|座|单元|單元|楼|樓|层|層|室|弄|巷)){0,6})"
@@ -69,7 +71,7 @@ def find_cued(place: Place) -> Found:
         if introduced or not match[2].replace("-", "").isalpha():  # not "WeChat Moments"
             yield "wechat", *match.span(2)
     if place.bits & cues.PRIVATE_KEY:
-        for match in place.matches(_PRIVATE_KEY, lead=32):
+        for match in place.matches(_PRIVATE_KEY, lead=32, reach=len(place.text)):
             yield "private_key", *match.span()
 
 
@@ -77,7 +79,7 @@ def _password(match: re.Match[str]) -> Found:
     group = match.lastindex or 0
     value = match[group].rstrip(".!?)") if group == 2 and not any(map(str.isdigit, match[group])) else match[group]
     value = value.rstrip(".") if group == 2 else value
-    if len(value) < 3 or _NOT_A_SECRET.fullmatch(value):
+    if len(value) < 3 or NOT_A_SECRET.fullmatch(value):
         return
     if group == 2 and re.fullmatch("[A-Za-z][a-z_-]*:?", value):
         # A plain word is a password only in a line such as `password: swordfish`.

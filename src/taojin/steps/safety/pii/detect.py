@@ -7,7 +7,7 @@ from taojin.steps.safety.pii import cues
 from taojin.steps.safety.pii.cued import find_cued
 from taojin.steps.safety.pii.identifiers import find_emails, find_ibans, find_ipv6, find_keys
 from taojin.steps.safety.pii.numbers import find_numbers
-from taojin.steps.safety.pii.place import Place, narrowed
+from taojin.steps.safety.pii.place import places
 from taojin.steps.safety.pii.suspects import find_suspects
 from taojin.text.ragged import Ragged, from_strings, views
 from taojin.text.tokens import tokenize
@@ -39,19 +39,12 @@ class Span(NamedTuple):
 def find_spans(texts: Ragged, tokens: Ragged, kinds: Collection[str] = KINDS) -> dict[int, list[Span]]:
     """The documents that hold personal data, each with its spans in order, none overlapping."""
     found: dict[int, list[Span]] = {}
-    data, starts = texts.values.data, texts.starts.tolist()
-    for document, bits, left, start, end, right in find_suspects(texts, tokens).tolist():
-        raw = data[starts[document] + left : starts[document] + right]
-        context = str(raw, "utf-8")
-        if len(context) == len(raw):
-            place = Place(context, start - left, end - left, bits)
-        else:
-            place = Place(
-                narrowed(context), len(str(raw[: start - left], "utf-8")), len(str(raw[: end - left], "utf-8")), bits
-            )
-        hits = [hit for shape, detect in _DETECTORS if bits & shape for hit in detect(place) if hit[0] in kinds]
-        if hits:
-            found.setdefault(document, []).extend(_in_bytes(hits, context, left))
+    for place in places(texts, find_suspects(texts, tokens)):
+        for shape, detect in _DETECTORS:
+            for kind, start, end in detect(place) if place.bits & shape else ():
+                if kind in kinds:
+                    span = Span(int(place.offsets[start]), int(place.offsets[end]), kind)
+                    found.setdefault(place.document, []).append(span)
     return {document: _merged(spans) for document, spans in found.items()}
 
 
@@ -71,13 +64,6 @@ def mask_strings(strings: list[str], kinds: Collection[str] = KINDS, placeholder
         masked(utf8[row], spans[row], placeholder).decode() if row in spans else text
         for row, text in enumerate(strings)
     ]
-
-
-def _in_bytes(hits: list[tuple[str, int, int]], context: str, at_byte: int) -> Iterable[Span]:
-    at_char = 0
-    for kind, start, end in sorted(hits, key=lambda hit: hit[1]):
-        at_char, at_byte = start, at_byte + len(context[at_char:start].encode())
-        yield Span(at_byte, at_byte + len(context[start:end].encode()), kind)
 
 
 def _merged(spans: list[Span]) -> list[Span]:

@@ -3,6 +3,8 @@
 import ipaddress
 import re
 
+from taojin.steps.safety.pii import cues
+from taojin.steps.safety.pii.cued import NOT_A_SECRET
 from taojin.steps.safety.pii.place import Found, Place
 
 _LETTER = "A-Za-z0-9\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0370-\u04ff"
@@ -13,23 +15,31 @@ _EMAIL = re.compile(
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,64}:([^\s/@<$]{1,128})@")
 _IPV6 = re.compile(r"(?<![\w.])[0-9a-f]{1,4}(?::[0-9a-f]{0,4}){2,7}(?:\.\d{1,3}){0,3}(?!\w)", re.IGNORECASE | re.ASCII)
 _IBAN = re.compile(r"[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?(?![A-Z\d])", re.IGNORECASE | re.ASCII)
-_KNOWN_KEY = re.compile(
-    r"(?<![A-Za-z\d])(?:"
-    r"sk-(?=[\w-]{0,200}\d)(?=[\w-]{0,200}[A-Za-z\d]{12})[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}"
-    r"|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,}|(?:AKIA|ASIA)[A-Z\d]{16}\b|AIza[\w-]{35}|(?:LTAI|AKID)[A-Za-z\d]{12,40}\b"
-    r"|(?:hf|npm)_[A-Za-z\d]{30,}|pypi-[\w-]{50,}|SG\.[\w-]{20,24}\.[\w-]{40,}|eyJ[\w-]{10,2000}+\.eyJ[\w-]{10,}+\.[\w-]{10,})",
-    re.ASCII,
+_KEY_FORMS = (
+    r"sk-(?=[\w-]{0,200}\d)(?=[\w-]{0,200}[A-Za-z\d]{12})[\w-]{20,}",
+    r"[sr]k_(?:live|test)_\w{16,}",
+    r"(?:gh[pousr]|github_pat|hf|npm)_[A-Za-z\d]{20}\w{10,}",
+    r"(?:glpat|xox[abprs])-[\w-]{20,}",
+    r"(?:AKIA|ASIA)[A-Z\d]{16}\b",
+    r"(?:LTAI|AKID)[A-Za-z\d]{12,40}\b",
+    r"AIza[\w-]{35}",
+    r"pypi-Ag[\w-]{50,}",
+    r"SG\.[\w-]{20,24}\.[\w-]{40,}",
+    r"eyJ[\w-]{10,2000}+\.eyJ[\w-]{10,}+\.[\w-]{10,}",
 )
+_KNOWN_KEY = re.compile(rf"(?=[srghnxALpSe])(?<![A-Za-z\d])(?:{'|'.join(_KEY_FORMS)})", re.ASCII)
+_KEY_NAME = r"(?:(?:api|access|secret|private|app|auth|license)[ _-]?key|token|secret|密钥|密鑰|金鑰)"
 _NAMED_KEY = re.compile(
-    r"(?:(?:(?:api|access|secret|private|app|auth|license)[ _-]?key|token|secret|密钥|密鑰|金鑰)[\"']? {0,3}(?:[:=是为為]| is) {0,3}[\"']?|bearer )"
+    rf"(?:{_KEY_NAME}[\"']? {{0,3}}(?:[:=是为為]| is) {{0,3}}[\"']?|bearer )"
     r"((?=[\w+/.=-]{0,200}\d)[\w+/-][\w+/.=-]{14,}[\w+/=-])(?![\w(])",
     re.IGNORECASE | re.ASCII,
 )
 
 
 def find_emails(place: Place) -> Found:
-    for match in place.matches(_URL_PASSWORD):
-        yield "password", *match.span(1)
+    for match in place.matches(_URL_PASSWORD) if "://" in place.text else ():
+        if not NOT_A_SECRET.fullmatch(match[1]):
+            yield "password", *match.span(1)
     for match in place.matches(_EMAIL):
         if not (match[0].startswith("git@") or _URL_PASSWORD.search(place.before(match, 80) + match[0])):
             yield "email", *match.span()
@@ -71,5 +81,5 @@ def find_ibans(place: Place) -> Found:
 def find_keys(place: Place) -> Found:
     for match in place.matches(_KNOWN_KEY):
         yield "api_key", *match.span()
-    for match in place.matches(_NAMED_KEY, lead=24):
+    for match in place.matches(_NAMED_KEY, lead=24) if place.bits & cues.SECRET else ():
         yield "api_key", *match.span(1)

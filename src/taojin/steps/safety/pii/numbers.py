@@ -16,45 +16,44 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 _RESIDENT_ID = _pattern(r"(?<!\d)(?<!\d\.)[1-9]\d{5}(?: ?\d{8} ?\d{3}[\dXx]|\d{9})(?![\dA-Za-z])")
 _BIRTH_DATE = _pattern(r"[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
-_CARD = _pattern(
-    rf"{_START}(?:\d{{12,19}}|\d{{4}}([ -])(?:\d{{6}}\1\d{{4,5}}|\d{{4}}\1\d{{4}}(?:\1\d{{1,4}}(\1\d{{1,3}})?)?)|\d{{6}} \d{{13}}){_END}"
-)
+_CARD_GROUPS = r"\d{4}([ -])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}(?:\1\d{1,4}(\1\d{1,3})?)?)"
+_CARD = _pattern(rf"{_START}(?:\d{{12,19}}|{_CARD_GROUPS}|\d{{6}} \d{{13}}){_END}")
 _ISSUER = _pattern(
-    r"4(?:\d{12}|\d{15}|\d{18})|(?:5[0-8]|6\d)\d{14,17}|2[2-7]\d{14}|3[47]\d{13}|3[0689]\d{12}|35\d{14}|(?:2131|1800)\d{11}"
+    r"4(?:\d{12}|\d{15}|\d{18})|(?:5[0-8]|6\d)\d{14,17}|2[2-7]\d{14}"  # Visa, Mastercard, Maestro, UnionPay, Discover
+    r"|3[47]\d{13}|3[0689]\d{12}|35\d{14}|(?:2131|1800)\d{11}"  # American Express, Diners Club, JCB
 )
 _SSN = _pattern(rf"{_START}(?<!-)(?!000|666|9)\d{{3}}([- ]?)(?!00)\d\d\1(?!0000)\d{{4}}{_END}(?!-\d)")
-_IPV4 = _pattern(
-    r"(?<![\dA-Za-z])(?<![\dA-Za-z]\.)(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(?:\.(?=\d)|(?!\d))){4}(?<!\.)(?![\dA-Za-z]|\.\d)"
-)
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_IPV4 = _pattern(rf"(?<![\dA-Za-z])(?<![\dA-Za-z]\.){_OCTET}(?:\.{_OCTET}){{3}}(?![\dA-Za-z]|\.\d)")
 _VERSION_BEFORE = re.compile(
-    r"(?:\b(?:v|ver|versions?|release|build|firmware|update|patch|sections?|sec|clause|chapter|paragraph|rule|table|figure|fig|ec)"
-    r"(?: is| to)?|[第§表图圖]|版本[号號]?[为為是]?|[=<>~]=|(?<![/.\w])[a-z]+/)[ .:=\"']*$",
+    r"(?:\b(?:v|ver|versions?|release|build|firmware|update|patch|sections?|sec|clause|chapter|paragraph|rule|table"
+    r"|figure|fig|ec)(?: is| to)?|[第§表图圖版]|版本[号號]?[为為是]?|[=<>~]=|(?<![/.\w])[a-z]+/)[ .:=\"']*$",
     re.IGNORECASE | re.ASCII,
 )
 _VERSION_AFTER = re.compile(r" ?[节節章条條款版]")
 
+_MAINLAND_MOBILE = r"(?<!\d\.)(?:\(?(?:\+|00)?86\)?[- ]?)?1[3-9]\d(?:[- ]?\d{4}[- ]?\d{4}|\d[- ]\d{3}[- ]\d{4})"
+_AREA = r"0(?:10|2\d|[3-9]\d\d)"
+_MAINLAND_LANDLINE = rf"(?:\({_AREA}\) ?|{_AREA} ?-{{0,2}} ?)[2-9]\d{{2,3}}[- ]?\d{{4}}"
+_INTERNATIONAL = r"\(?(?:\+ ?|00(?=\d{1,3}[- ]))[1-9]\d{0,14}\)?(?:[-. ]?\(\d{1,4}\))?(?:[-. ]?\d{1,12}+){0,6}"
+_NORTH_AMERICAN = r"(?<!\d-)(?:1[-. ])?(?:\(\d{3}\) ?\d{3}[-. ]|\d{3}(?:-\d{3}-|\.\d{3}\.| \d{3}-))\d{4}"
+# With a trunk prefix. Pairs of digits with spaces or dashes are more often lottery draws.
+_NATIONAL = r"(?<!\d[- ])(?!(?:\d\d[- ]){3})(?:\(0\d{1,4}\) ?\d{2,8}|0[1-9]\d{0,3})(?:[-. ]\d{2,8}){1,4}"
 _PHONE = _pattern(
-    "(?:"
-    + "|".join(
-        (
-            r"(?<!\d)(?<!\d\.)(?:\(?(?:\+|00)?86\)?[- ]?)?1[3-9]\d(?:[- ]?\d{4}[- ]?\d{4}|\d[- ]\d{3}[- ]\d{4})",  # mainland mobile
-            rf"{_START}(?:\(0(?:10|2\d|[3-9]\d\d)\) ?|0(?:10|2\d|[3-9]\d\d) ?-{{0,2}} ?)[2-9]\d{{2,3}}[- ]?\d{{4}}",  # mainland landline
-            rf"(?P<international>{_START}\(?(?:\+ ?|00(?=\d{{1,3}}[- ]))[1-9]\d{{0,14}}\)?(?:[-. ]?\(\d{{1,4}}\))?(?:[-. ]?\d{{1,12}}){{0,6}})",
-            rf"{_START}(?<!\d-)(?:1[-. ])?(?:\(\d{{3}}\) ?\d{{3}}[-. ]|\d{{3}}(?:-\d{{3}}-|\.\d{{3}}\.| \d{{3}}-))\d{{4}}",  # North America
-            rf"(?P<national>{_START}(?<!\d[- ])(?:\(0\d{{1,4}}\) ?\d{{2,8}}|0[1-9]\d{{0,3}})(?:[-. ]\d{{2,8}}){{1,4}})",  # with a trunk prefix
-        )
-    )
-    + rf"){_EXTENSION}(?!\d|\.\d)"
+    rf"(?=[\d(+])(?<!\d)(?:{_MAINLAND_MOBILE}|{_START}(?:{_MAINLAND_LANDLINE}|(?P<international>{_INTERNATIONAL})"
+    rf"|{_NORTH_AMERICAN}|(?P<national>{_NATIONAL}))){_EXTENSION}(?!\d|\.\d)"
 )
 _ANY_PHONE = _pattern(rf"{_START}(?:\(\d{{1,5}}\)[- ]?)?\d{{1,15}}(?:[-. ]\d{{2,10}}){{0,5}}{_EXTENSION}{_END}")
 _NOT_A_PHONE = _pattern(
-    r"(?:19|20)\d\d([-. ])\d\d?\1\d\d?\b|\d\d?([-. ])\d\d?\2(?:19|20)\d\d\b|(?:(?:1\d|20)\d\d[- ]?){2,}$|\d+\.\d+$"
-    r"|\d{1,3}(?:[. ]\d{3})*[. ]000$|[1-9]\d{0,3}0{4,}$|(?:19|20)\d\d[01]\d[0-3]\d$|\d\d?\.\d\d ?- ?\d\d?\.\d\d|\d{1,3}(?:\.\d{1,3}){3}$"
+    r"(?:19|20)\d\d([-. ])\d\d?\1\d\d?\b|\d\d?([-. ])\d\d?\2(?:19|20)\d\d\b|(?:19|20)\d\d[01]\d[0-3]\d$"  # dates
+    r"|(?:(?:1\d|20)\d\d[- ]?){2,}$|\d\d?\.\d\d ?- ?\d\d?\.\d\d"  # years and opening hours
+    r"|\d+\.\d+$|\d{1,3}(?:[. ]\d{3})*[. ]000$|[1-9]\d{0,2}0{5,}$|\d{1,3}(?:\.\d{1,3}){3}$"  # amounts and addresses
 )
 _PHONE_PREFIX = re.compile(r"(?<![a-z\d])(?:tel|phone|mobile|mob|[tvm]|vx|wx|qq|wechat)$", re.IGNORECASE)
 # An id in an address or an assignment, an amount, or a catalogue number.
 _OTHER_NUMBER = re.compile(
-    r"(?:[a-z\d]/|[a-z][=_-]|[$¥€£#]|\b(?:isbn|issn|doi|order|invoice|sku|timestamp)\b[^\d\n]{0,9}|(?:订单|訂單|单|單|编|編|流水)[号號][:是为 ]*)$",
+    r"(?:[a-z\d]/|[a-z][=_-]|[$¥€£#]|\b(?:isbn|issn|doi|order|invoice|sku|timestamp)\b[^\d\n]{0,9}"
+    r"|(?:[单單编編水证證][号號]|[备備证證])[:是为 ]*)$",
     re.IGNORECASE | re.ASCII,
 )
 _DIGITS = re.compile(r"\D+", re.ASCII)
@@ -65,10 +64,11 @@ def find_numbers(place: Place) -> Found:
     core = place.text[place.start : place.end]
     if core.count(".") >= 3:
         yield from _ipv4(place)
-    if len(core) >= 12:
+    if len(core) >= 15:
         yield from _resident_ids(place)
+    if len(core) >= (12 if place.bits & cues.CARD else 13):
         yield from _cards(place)
-    if len(core) >= 9:
+    if place.bits & cues.SSN or core.count("-") >= 2:
         yield from _ssns(place)
     yield from _phones(place)
 
@@ -121,17 +121,13 @@ def _ssns(place: Place) -> Found:
 def _ipv4(place: Place) -> Found:
     for match in place.matches(_IPV4):
         octets = list(map(int, match[0].split(".")))
-        if len(octets) != 4 or octets[0] in (0, 127, 255):  # these name no one
+        if octets[0] in (0, 127, 255):  # these name no one
             continue
         if _VERSION_BEFORE.search(place.before(match)) or _VERSION_AFTER.match(place.text, match.end()):
             continue
         # Small numbers are most often a version or a heading.
-        if (
-            max(octets) > 20
-            or octets[0] == 10
-            or len(set(octets)) == 1 != octets[0]
-            or _vouched(place, match, cues.NETWORK)
-        ):
+        small = octets[0] != 10 and (max(octets) <= 20 or (octets[0] < 10 and sorted(octets)[2] <= 32))
+        if not small or len(set(octets)) == 1 != octets[0] or _vouched(place, match, cues.NETWORK):
             yield "ip", *match.span()
 
 
