@@ -78,7 +78,9 @@ def load_recipe(given: RecipeLike = "default", settings: Settings = ()) -> Recip
             raise UsageError(f"two steps are called '{name}'; give one a `name` option")
     for key, value in _settings(settings):
         _apply_setting({entry.name: entry for entry in entries}, key, value)
-    return Recipe(tuple(map(_build, entries)), str(content.get("description", "")), tuple(content["steps"]))
+    return Recipe(
+        tuple(_build(entry, folder) for entry in entries), str(content.get("description", "")), tuple(content["steps"])
+    )
 
 
 class _Entry(NamedTuple):
@@ -202,9 +204,9 @@ def _apply_setting(entries: Mapping[str, _Entry], key: str, value: Any) -> None:
     options[path[-1]] = value
 
 
-def _build(entry: _Entry) -> Stage:
+def _build(entry: _Entry, folder: Path) -> Stage:
     try:
-        return Stage(entry.name, entry.kind, entry.step_class.model_validate(entry.options))
+        return Stage(entry.name, entry.kind, entry.step_class.model_validate(entry.options, context=folder))
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))

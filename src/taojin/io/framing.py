@@ -58,6 +58,11 @@ def split_lines(data: bytes, state: int, last: bool) -> Cuts:
     return Cuts(ends)
 
 
+def split_whole(data: bytes, state: int, last: bool) -> Cuts:
+    """The file is one record."""
+    return Cuts(np.array([len(data)] if last and data else [], np.int64))
+
+
 def _line_ends(data: Array, has_returns: bool) -> Array:
     is_end = data == _NEWLINE
     if has_returns:

@@ -105,7 +105,10 @@ class Reader:
 
     def too_large(self, position: int) -> Problem:
         limit = f"{self.options.max_record_bytes / (1 << 20):g} MiB"
-        return Problem(position, f"the {self.unit} is larger than {limit} (--max-record-mb)")
+        return Problem(position, f"the {self.unit} is larger than {limit}; {self.size_advice()}")
+
+    def size_advice(self) -> str:
+        return "--max-record-mb raises the limit"
 
     def not_text(self, position: int) -> Problem:
         cause = f"not valid {self.options.encoding or 'UTF-8'}; name the file's encoding with --encoding"

@@ -48,7 +48,7 @@ class Records(ABC):
     def ids(self, name: str) -> pa.Array:
         """The field as strings, with null where a record has none."""
         values = self.field(name, np.arange(len(self)))
-        return pa.array([value if type(value) is str else _as_id(value) for value in values], pa.string())
+        return pa.array([(value or None) if type(value) is str else _as_id(value) for value in values], pa.string())
 
 
 class DictRecords(Records):

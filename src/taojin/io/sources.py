@@ -5,6 +5,7 @@ import os
 import stat
 import uuid
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from taojin.errors import UsageError, unknown
@@ -121,9 +122,8 @@ def _is_hidden(path: str) -> bool:
 
 
 def _common_prefix(roots: list[Location]) -> str:
-    folders = [f"{str(root).rstrip('/')}/" for root in roots]
-    prefix = os.path.commonprefix(folders)
-    return prefix[: prefix.rfind("/") + 1]
+    parts = zip(*(str(root).rstrip("/").split("/") for root in roots), strict=False)
+    return "".join(f"{each[0]}/" for each in takewhile(lambda each: len(set(each)) == 1, parts))
 
 
 def _printable(name: str) -> str:

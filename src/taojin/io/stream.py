@@ -1,6 +1,7 @@
 """A piece of a file as blocks of bytes: decompressed, and for text formats in UTF-8."""
 
 import codecs
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -12,8 +13,10 @@ from taojin.io.reading import CHUNK_BYTES, Meter, Piece
 
 HEAD_BYTES = 1 << 17
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_UNMARKED_UTF16 = re.compile(rb"\0?(?:[^\0]\0){4}")
+_ALIASES = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
 # Files labelled with these hold characters of the wider sets too.
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
+_ALIASES |= {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "shift_jis": "cp932", "euc_kr": "cp949"}
 
 
 def byte_blocks(piece: Piece, meter: Meter) -> Iterator[bytes]:
@@ -28,24 +31,25 @@ def byte_blocks(piece: Piece, meter: Meter) -> Iterator[bytes]:
 
 
 def text_blocks(piece: Piece, meter: Meter, encoding: str | None) -> Iterator[bytes]:
-    """Blocks of exactly CHUNK_BYTES, so that chunks never depend on how a library buffers."""
     if piece.end is not None:
         blocks = _line_range(piece, meter)
-        return _regroup(blocks if piece.start else _in_utf8(blocks, None))
-    return _regroup(_in_utf8(_regroup(byte_blocks(piece, meter)), encoding))
+        return in_chunks(blocks if piece.start else _in_utf8(blocks, None))
+    return in_chunks(_in_utf8(in_chunks(byte_blocks(piece, meter)), encoding))
 
 
 def is_plain_utf8(head: bytes, encoding: str | None) -> bool:
     """Whether a file that starts so can be read from any line."""
-    return not decompressor_for(head) and codec_for(head, encoding) == "utf-8"
+    return not decompressor_for(head) and codec_for(head, encoding) == "utf-8" and not _UNMARKED_UTF16.match(head)
 
 
 def codec_for(head: bytes, encoding: str | None) -> str:
     """A byte order mark outranks the named encoding."""
     if head.startswith(codecs.BOM_UTF8):
         return "utf-8"
-    name = "utf-16" if head.startswith(_UTF16_MARKS) else codecs.lookup(encoding or "utf-8").name
-    return _SUPERSETS.get(name, name)
+    if head.startswith(_UTF16_MARKS):
+        return "utf-32" if head.startswith(codecs.BOM_UTF32_LE) else "utf-16"
+    name = codecs.lookup(encoding or "utf-8").name
+    return _ALIASES.get(name, name)
 
 
 def _read(file: BinaryIO, meter: Meter, block_bytes: int, most: int = sys.maxsize) -> Iterator[bytes]:
@@ -76,6 +80,8 @@ def _in_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
     head = next(blocks, b"")
     codec = codec_for(head, encoding)
     if codec == "utf-8":
+        if _UNMARKED_UTF16.match(head):
+            raise Damaged("the file looks like UTF-16; give --encoding utf-16-le or utf-16-be")
         yield head.removeprefix(codecs.BOM_UTF8)
         yield from blocks
         return
@@ -87,7 +93,8 @@ def _in_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
 codecs.register_error("taojin.invalid", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
 
 
-def _regroup(blocks: Iterable[bytes]) -> Iterator[bytes]:
+def in_chunks(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Blocks of exactly CHUNK_BYTES, so that where chunks end never depends on how a library buffers."""
     held: list[bytes | memoryview] = []
     size = 0
     try:

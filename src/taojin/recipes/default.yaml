@@ -1,5 +1,7 @@
 description: Any language, no download.
 steps:
+  - url
+  - extract: {only_html_input: true}
   - normalize
   - strip_noise
   - length

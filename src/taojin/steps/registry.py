@@ -14,7 +14,7 @@ from taojin.steps.base import Step
 
 ENTRY_POINT_GROUP = "taojin.steps"
 LAYERS = {
-    "prepare": ("normalize", "strip_noise", "length"),
+    "prepare": ("extract", "normalize", "strip_noise", "url", "length"),
     "rules": ("characters", "sentences", "gopher_repetition", "gopher_quality", "c4", "fineweb_quality", "entropy"),
     "duplicates": ("exact", "minhash"),
     "safety": ("pii",),

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taojin.text.hashing import combine, find_slot
+from taojin.text.hashing import combine, find_slot, table_size
 from taojin.text.jit import Array, helper, kernel
 from taojin.text.ragged import Ragged, from_strings, row
 from taojin.text.tokens import tokenize
+
+_LEAST_KEYS = 600
 
 
 class Lexicon(NamedTuple):
@@ -23,7 +25,7 @@ def build_lexicon(phrases_by_label: Mapping[int, Iterable[str]]) -> Lexicon:
     labelled = [(label, phrase) for label, phrases in phrases_by_label.items() for phrase in phrases]
     tokens = tokenize(from_strings([phrase for _, phrase in labelled])).tokens
     # A sparse table makes most misses one well-predicted probe.
-    size = 1 << max(12, (8 * int(tokens.sizes.sum())).bit_length())
+    size = table_size(int(tokens.sizes.sum()) + _LEAST_KEYS)
     lexicon = Lexicon(np.zeros(size, np.int64), np.zeros(size, np.int32))
     _insert(lexicon, tokens, np.array([label for label, _ in labelled], np.int32))
     return lexicon
@@ -61,4 +63,12 @@ def labels_in(lexicon: Lexicon, tokens: Array) -> int:
     found = 0
     for index in range(len(tokens)):
         found |= longest_match(lexicon, tokens, index)[0]
+    return found
+
+
+@kernel
+def labels_in_each(tokens: Ragged, lexicon: Lexicon) -> Array:
+    found = np.zeros(len(tokens.starts), np.int32)
+    for document in range(len(found)):
+        found[document] = labels_in(lexicon, row(tokens, document))
     return found

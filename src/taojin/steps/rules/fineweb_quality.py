@@ -30,7 +30,7 @@ class FinewebQuality(ProseRule):
     language_defaults: ClassVar = {
         "other": {"max_repeated_line_chars": 0.1},
         "unspaced": {"max_short_lines": None},
-        "Hani": {"min_punctuated_lines": 0.106, "max_repeated_line_chars": 0.1, "max_newlines": 0.115},
+        "Hani": {"min_punctuated_lines": 0.106, "max_repeated_line_chars": 0.1, "max_newlines": 0.108},
         "Thai": _UNPUNCTUATED,
         "Laoo": _UNPUNCTUATED,
     }

@@ -5,6 +5,7 @@ import numpy as np
 
 from taojin.steps.base import Step, option
 from taojin.steps.batch import Batch
+from taojin.steps.files import Words
 from taojin.steps.safety.pii.detect import KINDS, PLACEHOLDER, Kind, Span, find_spans, mask_strings, masked
 from taojin.text.jit import Array
 from taojin.text.ragged import from_strings, views
@@ -19,7 +20,7 @@ class Pii(Step):
     action: Literal["mask", "drop"] = option("mask", "What to do with a document that holds personal data")
     kinds: tuple[Kind, ...] = option(KINDS, "What to look for")
     placeholder: str = option(PLACEHOLDER, "`{KIND}` or `{kind}` stands for the kind")
-    fields: tuple[str, ...] = option((), "Other fields to mask too. A number that holds personal data becomes null")
+    fields: Words = option((), "Other fields to mask too. A number that holds personal data becomes null")
 
     reasons: ClassVar = {"personal_data": "holds personal data"}
 

@@ -1,0 +1,44 @@
+"""Decoding web pages, which declare their own charsets."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from resiliparse.parse.encoding import detect_encoding, map_encoding_to_html5
+
+from taojin.io.stream import codec_for
+
+_DECLARATION = re.compile(
+    rb"""<(?:meta[^<>]{0,300}?charset|\?xml[^<>]{0,60}?encoding)\s*=\s*["']?\s*([\w:.-]+)""", re.IGNORECASE
+)
+_SERVERS_DEFAULT = "cp1252"
+
+
+def decode_page(body: bytes, declared: str | None) -> str:
+    """`declared` is the HTTP header's charset, or the user's. A declaration that the bytes contradict is passed over."""
+    with suppress(UnicodeDecodeError):
+        if b"\x1b$" not in body:  # ISO-2022 is ASCII too
+            return body.decode("utf-8-sig")
+    for codec in _candidates(body, declared):
+        text = body.decode(codec, "replace")
+        if text.count("\ufffd") <= 1 + len(body.translate(None, bytes(range(128)))) // 100:
+            break
+    return text.removeprefix("\ufeff")
+
+
+def _candidates(body: bytes, declared: str | None) -> Iterator[str]:
+    inner = _DECLARATION.search(body)
+    labels = [declared, inner and inner[1].decode()]
+    found = [codec for label in labels if label and (codec := _codec(body, label))]
+    yield from sorted(found, key=_SERVERS_DEFAULT.__eq__)  # which decodes anything, so it comes last
+    yield codec_for(body, detect_encoding(body) or "utf-8")
+
+
+def _codec(body: bytes, label: str) -> str | None:
+    try:
+        codec = codec_for(body, map_encoding_to_html5(label, fallback_utf8=False) or label)
+        "".encode(codec)
+    except (LookupError, ValueError):
+        return None
+    return None if codec in ("idna", "punycode", "undefined") else codecs.lookup(codec).name

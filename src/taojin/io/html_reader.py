@@ -1,0 +1,25 @@
+"""HTML files: a document for each."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from taojin.io.charsets import decode_page
+from taojin.io.documents import from_dicts
+from taojin.io.framing import Frame, FramedReader, split_whole
+from taojin.io.reading import Chunk, Meter, Parsed, Piece
+from taojin.io.records import DictRecords
+from taojin.io.stream import byte_blocks, in_chunks
+
+
+class HtmlReader(FramedReader):
+    unit = "page"
+
+    def chunks(self, piece: Piece, meter: Meter) -> Iterator[Chunk]:
+        return self.framed(in_chunks(byte_blocks(piece, meter)), split_whole, self._parse)
+
+    def _parse(self, frame: Frame) -> Parsed:
+        records = DictRecords([{self.options.text_field: decode_page(frame.data, self.options.encoding)}])
+        parsed = from_dicts(self, records, np.ones(1, np.int64), 1, [])
+        parsed.is_html = [True]
+        return parsed

@@ -1,0 +1,47 @@
+"""Plain text: a document for each file, line, or block between blank lines."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from taojin.io.documents import from_table
+from taojin.io.framing import Cuts, Frame, FramedReader, split_lines, split_whole
+from taojin.io.reading import Chunk, Meter, Parsed, Piece
+
+_BLANK_LINES = re.compile(rb"\n(?:[ \t\r]*+\n)++")
+_BLANKS = b" \t\r"
+
+
+class TxtReader(FramedReader):
+    def pieces(self, whole: Piece, target_bytes: int) -> list[Piece]:
+        return self.line_pieces(whole, target_bytes) if self.options.txt_unit == "line" else [whole]
+
+    def chunks(self, piece: Piece, meter: Meter) -> Iterator[Chunk]:
+        split = {"file": split_whole, "line": split_lines, "block": _split_blocks}[self.options.txt_unit]
+        return self.framed(self.blocks(piece, meter), split, self._parse)
+
+    def size_advice(self) -> str:
+        return "--txt-unit line or block splits a file" if self.options.txt_unit == "file" else super().size_advice()
+
+    def _parse(self, frame: Frame) -> Parsed:
+        buffers = [None, pa.py_buffer(np.append(0, frame.ends).astype(np.int32)), pa.py_buffer(frame.data)]
+        texts = pc.ascii_trim(pa.Array.from_buffers(pa.string(), len(frame.ends), buffers), "\r\n")
+        if b"\r" in frame.data:
+            texts = pc.replace_substring(pc.replace_substring(texts, "\r\n", "\n"), "\r", "\n")
+        filled = ~pc.ascii_is_space(texts).to_numpy(zero_copy_only=False) & (pc.binary_length(texts).to_numpy() > 0)
+        table = pa.table({self.options.text_field: texts if filled.all() else texts.filter(filled)})
+        return from_table(self, table, np.flatnonzero(filled) + 1, len(filled), [])
+
+
+def _split_blocks(data: bytes, after_break: int, last: bool) -> Cuts:
+    """A block takes the blank lines after it. The state says whether the data starts a line."""
+    text = b"\n" + data if after_break else data
+    ends = [match.end() - after_break for match in _BLANK_LINES.finditer(text)]
+    if ends and not after_break and not data[ends[-1] :].strip(_BLANKS):  # more blank lines may follow
+        ends.pop()
+    if last and data:
+        ends.append(len(data))
+    return Cuts(np.array(ends, np.int64), int(data.rstrip(_BLANKS).endswith(b"\n")))
