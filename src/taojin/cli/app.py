@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -81,7 +81,7 @@ def run(
     disk_check: Annotated[bool, typer.Option(help="Stop before any work if the disk may be too small.")] = True,
 ) -> None:
     """Clean a corpus. The same command goes on with a run that was stopped."""
-    options = locals() | {"set": set or ()}
+    options: dict[str, Any] = locals() | {"set": set or ()}
     from taojin.cli import closing, progress
     from taojin.engine import api
 
@@ -112,7 +112,7 @@ def score(
     ] = False,
 ) -> None:
     """Measure every signal of every document, and drop nothing."""
-    options = locals() | {"set": set or ()}
+    options: dict[str, Any] = locals() | {"set": set or ()}
     from taojin.cli import closing, progress
     from taojin.engine import api
 

@@ -83,7 +83,8 @@ class OutputFolder:
                 name for name in Identity.__struct_fields__ if getattr(state.identity, name) != getattr(identity, name)
             ]
             raise UsageError(
-                f"{self.out} holds a run whose {' and '.join(changed)} differed; add --overwrite to replace it, or choose another folder"
+                f"{self.out} holds a run whose {' and '.join(changed)} differed; "
+                "add --overwrite to replace it, or choose another folder"
             )
         if not (state and (self.out / SUMMARY).exists()):
             return None

@@ -41,7 +41,7 @@ def _file_lock(state: Location, busy: UsageError) -> Iterator[Callable[[], None]
 
 @contextmanager
 def _lease(state: Location, busy: UsageError) -> Iterator[Callable[[], None]]:
-    """Object stores have no locks. The holder keeps rewriting a lease; one that stops changing is succeeded by the next."""
+    """Object stores have no locks. The holder keeps rewriting a lease, and one that stops changing has ended."""
     held = max((int(name[6:]) for name in state.entries() if name.startswith("lease-")), default=0)
     if held and _is_alive(state / f"lease-{held}"):
         raise busy

@@ -28,7 +28,8 @@ def check_sample(sources: Sequence[Source], streams: Mapping[int, Cursor], optio
     """Read the start of a few files. Stop if most of their records fail as a wrong option would make them."""
     if not any(source.format for source in sources):
         raise UsageError(
-            f"no input has a type that taojin reads, such as {sources[0].name}; give --input-format ({', '.join(INPUT_FORMATS)})"
+            f"no input has a type that taojin reads, such as {sources[0].name}; "
+            f"give --input-format ({', '.join(INPUT_FORMATS)})"
         )
     files = [source for source in sources if source.format and source.size]
     sampled = files[:: len(files) // _FILES_SAMPLED + 1]
@@ -66,7 +67,8 @@ def check_disk(units: Sequence[Unit], write: WriteOptions, out: Location, work: 
     for folder, size in needed.values():
         if size > (free := shutil.disk_usage(folder).free):
             raise TaojinError(
-                f"not enough free disk: the run may need {size / 1e6:,.0f} MB at {folder}, which has {free / 1e6:,.0f} MB. "
+                f"not enough free disk: the run may need {size / 1e6:,.0f} MB at {folder}, which has "
+                f"{free / 1e6:,.0f} MB. "
                 "Free some, move the work files with --work-dir, or choose a compressed --format; "
                 "if the recipe drops most documents, --no-disk-check goes ahead"
             )

@@ -74,7 +74,7 @@ def scan_chunks(attempt: Attempt, source: str, chunks: list[Chunk], stored_bytes
 def scan(attempt: Attempt, sources: Iterable[tuple[str, Iterable[Chunk]]]) -> Scanned:
     job: Job = attempt.job
     start, seconds, scanned = time.perf_counter(), Counter[str](), Scanned()
-    pages = PageWriter(attempt, job.write and job.write.format)
+    pages = PageWriter(attempt, job.write.format if job.write else None)
     for number, documents in enumerate(in_batches(_read(attempt, sources, scanned))):
         outcome = process(job, documents, seconds)
         pages.add(outcome)

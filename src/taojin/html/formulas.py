@@ -10,11 +10,11 @@ _MAY_HAVE_MATHS = re.compile(r"<(?:math|script[^<>]{1,80}math/tex|img[^<>]{1,500
 _DISPLAY_STYLE = re.compile(r"\{\\(?:display|text)style (.*)\}", re.DOTALL)
 _MOST_DEPTH = 60
 
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau upsilon phi"
-)
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau"
 _SYMBOLS = {
-    chr(code): f"\\{name} " for code, name in enumerate([*_GREEK.split(), "chi", "psi", "omega"], 0x3B1) if name != "o"
+    chr(code): f"\\{name} "
+    for code, name in enumerate([*_GREEK.split(), "upsilon", "phi", "chi", "psi", "omega"], 0x3B1)
+    if name != "o"
 }
 _SYMBOLS |= {
     pair[0]: f"\\{pair[1:]} "

@@ -16,7 +16,7 @@ _SERVERS_DEFAULT = "cp1252"
 
 
 def decode_page(body: bytes, declared: str | None) -> str:
-    """`declared` is the HTTP header's charset, or the user's. A declaration that the bytes contradict is passed over."""
+    """`declared` is the HTTP header's charset, or the user's. One that the bytes contradict is passed over."""
     with suppress(UnicodeDecodeError):
         if b"\x1b$" not in body:  # ISO-2022 is ASCII too
             return body.decode("utf-8-sig")

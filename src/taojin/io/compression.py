@@ -18,6 +18,7 @@ __all__ = ["SUFFIXES", "Damaged", "decompress", "decompressor_for", "zstd"]
 
 SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
 _MOST_AT_ONCE = 1 << 20
+_FAILURES: tuple[Any, ...] = (OSError, EOFError, lzma.LZMAError, zstd.ZstdError, igzip_lib.IsalError)
 
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     rb"\x1f\x8b\x08": lambda: igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP),
@@ -50,7 +51,7 @@ def decompress(blocks: Iterable[bytes], make: Callable[[], Any]) -> Iterator[byt
                 member = make()
             try:
                 content = member.decompress(data, _MOST_AT_ONCE)
-            except (OSError, EOFError, lzma.LZMAError, zstd.ZstdError, igzip_lib.IsalError) as error:
+            except _FAILURES as error:
                 raise Damaged(f"the compressed data is damaged ({error})") from None
             yield content
             data, more = b"", len(content) == _MOST_AT_ONCE or not member.needs_input

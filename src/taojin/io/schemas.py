@@ -1,6 +1,6 @@
 """Finding the one Parquet schema that holds every record's fields without changing a value.
 
-A field that no Arrow type can hold, such as one that is sometimes a number and sometimes a string, is stored as JSON text.
+A field that no Arrow type can hold, such as a number in one record and a string in the next, is stored as JSON text.
 """
 
 from collections.abc import Iterable

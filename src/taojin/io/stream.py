@@ -90,7 +90,7 @@ def _in_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
         yield (text if number else text.removeprefix("\ufeff")).encode(errors="surrogatepass")
 
 
-codecs.register_error("taojin.invalid", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("taojin.invalid", lambda error: ("\udcff", error.end))
 
 
 def in_chunks(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -50,7 +50,7 @@ class WarcReader(FramedReader):
             if isinstance(content, Problem):
                 problems.append(content)
             elif content:
-                url, date = (record.headers.get(name, "") for name in ("WARC-Target-URI", "WARC-Date"))
+                url, date = (record.headers.get(name) or "" for name in ("WARC-Target-URI", "WARC-Date"))
                 dicts.append(
                     {
                         "id": record.record_id,
@@ -66,7 +66,7 @@ class WarcReader(FramedReader):
         return parsed
 
     def _content(self, record: WarcRecord, data: bytes, position: int) -> _Content | Problem:
-        media_type, _, parameters = record.headers.get("Content-Type", "").partition(";")
+        media_type, _, parameters = (record.headers.get("Content-Type") or "").partition(";")
         charset = parameters.partition("charset=")[2].strip('" ')
         if record.is_http:
             record.parse_http("none", quirks_mode=True)
@@ -106,7 +106,7 @@ class WarcReader(FramedReader):
                 return _read_at_most(again, self.options.max_record_bytes + 1)
             except (OSError, ValueError):
                 continue
-        is_encoded = record.http_headers.get("Content-Encoding", "identity").lower() != "identity"
+        is_encoded = (record.http_headers.get("Content-Encoding") or "identity").lower() != "identity"
         return None if is_encoded and re.search(rb"[\x00-\x08]", stored[:1024]) else stored
 
 
@@ -132,7 +132,7 @@ def _declared_end(data: bytes, start: int) -> int | None:
 
 def _split_records(data: bytes, to_skip: int, last: bool) -> Cuts:
     """After a record whose length is wrong, goes on from the next header. The state is the bytes left of a record."""
-    ends, start = [], 0
+    ends, start = list[int](), 0
     while True:
         end = to_skip if to_skip and not ends else _declared_end(data, start)
         if end is not None and end > len(data) - 4 and not last:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -41,13 +41,16 @@ def write_jsonl(file: BinaryIO, output_format: str, spooled: Iterable[tuple[pa.T
                 stream.write(data)
 
 
-def _compressed(file: BinaryIO, output_format: str) -> BinaryIO:
+def _compressed(file: Any, output_format: str) -> Any:
     if output_format == "jsonl.gz":
-        return igzip.IGzipFile("", "wb", 2, file, mtime=0)  # type: ignore[return-value]
+        return igzip.IGzipFile("", "wb", 2, file, mtime=0)  # type: ignore[no-untyped-call]
     if output_format == "jsonl.zst":
-        options = {zstd.CompressionParameter.compression_level: 3, zstd.CompressionParameter.checksum_flag: 1}
-        return zstd.ZstdFile(file, "wb", options=options)  # type: ignore[return-value,arg-type]
-    return nullcontext(file)  # type: ignore[return-value]
+        options: dict[int, int] = {
+            zstd.CompressionParameter.compression_level: 3,
+            zstd.CompressionParameter.checksum_flag: 1,
+        }
+        return zstd.ZstdFile(file, "wb", options=options)
+    return nullcontext(file)
 
 
 def _lines(table: pa.Table) -> Iterator[memoryview]:

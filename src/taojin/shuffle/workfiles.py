@@ -49,7 +49,7 @@ class WorkFile:
 
 
 def read_tables(
-    work: Location, segment: Segment, wanted: Callable[[int, int], bool] = lambda start, end: True
+    work: Location, segment: Segment, wanted: Callable[[int, int], object] = lambda start, end: True
 ) -> Iterator[tuple[int, pa.Table]]:
     """Each table with the number of its first row. `wanted` takes a range of rows, and lets tables go unread."""
     whole = (

@@ -10,6 +10,7 @@ import platformdirs
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Record = Any  # one element of a structured array
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -45,5 +46,5 @@ def helper(function: Function) -> Function:
 
 
 def slicer(function: Function) -> Function:
-    """A helper that returns a view of an array. Its source is inlined, so that it counts references as its caller does."""
+    """A helper that returns a view of an array. It is inlined, and so counts references as its caller does."""
     return numba.njit(inline="always")(function)

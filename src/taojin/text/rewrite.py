@@ -38,7 +38,7 @@ def rewrite(texts: Ragged, marks: Ragged, *, delete_all: bool = False) -> tuple[
 def rewrite_marked(texts: Ragged, marks: Ragged, change: Callable[[str], str]) -> tuple[Array, list[bytes]]:
     """Apply `change` to each run of marked bytes. Returns the documents that it changed, and their new texts."""
     pieces: dict[int, list[bytes | memoryview]] = {}
-    utf8, done = views(texts), {}
+    utf8, done = views(texts), dict[int, int]()
     for document, start, end in _marked_runs(marks).tolist():
         old = str(utf8[document][start:end], "utf-8")
         if (new := change(old)) != old:

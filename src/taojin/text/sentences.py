@@ -3,7 +3,7 @@
 import numpy as np
 
 from taojin.text.hashing import short_word_hash
-from taojin.text.jit import Array, helper
+from taojin.text.jit import Array, Record, helper
 from taojin.text.layout import LETTER, PUNCTUATION, STOP, UNSPACED
 from taojin.text.tokens import is_word
 
@@ -37,8 +37,8 @@ def sentence_end(line: Array, start: int) -> int:
 
 
 @helper
-def _closes(token: Array) -> bool:
-    return token["glued"] and token["kind"] == PUNCTUATION and _is_among(token["hash"], _CLOSING)  # type: ignore
+def _closes(token: Record) -> bool:
+    return token["glued"] and token["kind"] == PUNCTUATION and _is_among(token["hash"], _CLOSING)
 
 
 @helper

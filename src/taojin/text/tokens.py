@@ -9,7 +9,7 @@ import numpy as np
 
 from taojin.text.characters import byte_at, decode, fold, kind_of, properties, script_of
 from taojin.text.hashing import append_char, combine, roll
-from taojin.text.jit import Array, helper, kernel, slicer
+from taojin.text.jit import Array, Record, helper, kernel, slicer
 from taojin.text.layout import CONTROL, DIGIT, KINDS, LETTER, MARK, NEWLINE, RARE_HAN, SCRIPTS, SPACE, UNSPACED
 from taojin.text.ragged import Arena, Ragged, row
 from taojin.text.vector import byte_tester, count_bits, eight_bytes, lowest_bit
@@ -77,13 +77,13 @@ def tokenize(texts: Ragged, arenas: Arenas | None = None) -> Tokenized:
 
 
 @helper
-def is_word(token: Array) -> bool:
+def is_word(token: Record) -> bool:
     """Whether a token is made of letters or digits."""
-    return token["kind"] <= UNSPACED  # type: ignore[return-value]
+    return token["kind"] <= UNSPACED
 
 
 @slicer
-def line_tokens(tokens: Array, line: Array) -> Array:
+def line_tokens(tokens: Array, line: Record) -> Array:
     return tokens[line["first_token"] : line["end_token"]]
 
 
@@ -215,22 +215,22 @@ def _scan_word(text: Array, index: int) -> tuple[int, int, int, int]:
 
 
 @helper
-def _set_word(token: Array, value: int, start: int, chars: int, digits: int, glued: bool) -> None:
+def _set_word(token: Record, value: int, start: int, chars: int, digits: int, glued: bool) -> None:
     _set_token(token, value, start, min(chars, 0xFFFF), (digits > 0) * (MIXED - (digits == chars)), glued)
 
 
 @helper
-def _set_token(token: Array, value: int, start: int, chars: int, kind: int, glued: bool) -> None:
+def _set_token(token: Record, value: int, start: int, chars: int, kind: int, glued: bool) -> None:
     token["hash"], token["start"], token["chars"], token["kind"], token["glued"] = value, start, chars, kind, glued
 
 
 @helper
-def _add_mark(token: Array, code: int) -> None:
+def _add_mark(token: Record, code: int) -> None:
     token["hash"], token["chars"] = combine(token["hash"], code), min(token["chars"] + 1, 0xFFFF)
 
 
 @helper
-def _set_line(line: Array, start: int, end: int, first_token: int, end_token: int, chars: int) -> None:
+def _set_line(line: Record, start: int, end: int, first_token: int, end_token: int, chars: int) -> None:
     line["start"], line["end"], line["chars"] = start, end, chars
     line["first_token"], line["end_token"] = first_token, end_token
 

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
 from taojin.text.jit import Array, helper
 
+intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = extending.intrinsic
 _I8, _I64 = ir.IntType(8), ir.IntType(64)
 
 
-def _load(context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any) -> Any:
+def _load(context: Any, builder: Any, array_type: Any, args: Any, kind: Any) -> Any:
+    array, index = args
     data = context.make_array(array_type)(context, builder, array).data
     return builder.load(builder.bitcast(builder.gep(data, [index]), kind.as_pointer()), align=1)
 
@@ -23,7 +24,7 @@ def _load(context: Any, builder: Any, array_type: Any, array: Any, index: Any, k
 @intrinsic
 def eight_bytes(typing: Any, text: Any, index: Any) -> Any:
     """The bytes from `index` on as one little-endian integer. The caller makes sure that there are eight."""
-    return types.int64(text, types.int64), lambda context, builder, _, args: _load(context, builder, text, *args, _I64)
+    return types.int64(text, types.int64), lambda context, builder, _, args: _load(context, builder, text, args, _I64)
 
 
 @intrinsic
@@ -44,7 +45,7 @@ def byte_tester(members: Iterable[int], width: int) -> Callable[[Array, int], in
     @intrinsic
     def test(typing: Any, text: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            block, found = _load(context, builder, text, *args, lanes), ir.VectorType(ir.IntType(1), width)(None)
+            block, found = _load(context, builder, text, args, lanes), ir.VectorType(ir.IntType(1), width)(None)
             for run in runs:
                 distance = builder.sub(block, lanes([run[0]] * width))
                 found = builder.or_(found, builder.icmp_unsigned("<=", distance, lanes([len(run) - 1] * width)))

@@ -7,7 +7,7 @@ import numpy as np
 from taojin.steps.base import Amount, Count, Share, option
 from taojin.steps.batch import Batch
 from taojin.steps.rules.prose_rule import ProseRule, by_name
-from taojin.text.jit import Array, helper, kernel
+from taojin.text.jit import Array, Record, helper, kernel
 from taojin.text.layout import DIGIT, LETTER
 from taojin.text.lexicon import Lexicon, build_lexicon, longest_match
 from taojin.text.ragged import row
@@ -114,7 +114,7 @@ def _is_inside_word(tokens: Array, index: int) -> bool:
 
 
 @helper
-def _joins(before: Array, mark: int, after: Array) -> bool:
+def _joins(before: Record, mark: int, after: Record) -> bool:
     if mark == _PERIOD or mark == _UNDERSCORE or mark == _AT:
         return True
     return after["kind"] != LETTER and (

@@ -45,7 +45,7 @@ class GopherRepetition(ProseRule):
         "unspaced": limits(_GRAM_LIMITS, (0.30, 0.30, 0.30, 0.55, 0.50, 0.46, 0.42, 0.39, 0.36)),
         # On characters, these drop as many Chinese pages as FineWeb-2's limits do on words.
         "Hani": limits(_GRAM_LIMITS, (0.238, 0.182, 0.166, 0.269, 0.247, 0.232, 0.218, 0.199, 0.182))
-        | {"max_repeated_paragraphs": None, "max_repeated_paragraph_chars": None}  # type: ignore[operator]
+        | {"max_repeated_paragraphs": None, "max_repeated_paragraph_chars": None}
         | {"max_repeated_lines": 0.287, "max_repeated_line_chars": None},
     }
 

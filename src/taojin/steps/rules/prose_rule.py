@@ -1,6 +1,6 @@
 """What the rules have in common."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -27,5 +27,5 @@ def share(part: Array, whole: Array) -> Array:
     return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
 
 
-def limits(names: Sequence[str], values: Sequence[float | None]) -> Mapping[str, float | None]:
+def limits(names: Sequence[str], values: Sequence[float | None]) -> dict[str, float | None]:
     return dict(zip(names, values, strict=True))

@@ -27,7 +27,8 @@ _PASSPORT = _pattern(r"[^\d\n.。]{0,24}?(?<![a-z\d])(?-i:([A-Z]{1,2}\d{6,8}|\d{
 _CHINESE_PLATE = rf"[{_PROVINCES}][A-HJ-Z][·•. -]?(?=[A-Z]{{0,3}}\d)[A-HJ-NP-Z\d]{{4,5}}[A-HJ-NP-Z\d挂学警港澳]"
 _WESTERN_PLATE = r"(?=[A-Z -]{0,5}\d)(?=[\d -]{0,5}[A-Z])[A-Z\d]{2,4}[ -]?[A-Z\d]{3,4}"
 _PLATE = _pattern(
-    rf"(?:[^\n。]{{0,12}}?(?-i:({_CHINESE_PLATE}))|(?<!驶|駛) ?{_ID_WORD}(?:{_LINK}| ?)(?-i:({_WESTERN_PLATE})))(?![a-z\d])"
+    rf"(?:[^\n。]{{0,12}}?(?-i:({_CHINESE_PLATE}))"
+    rf"|(?<!驶|駛) ?{_ID_WORD}(?:{_LINK}| ?)(?-i:({_WESTERN_PLATE})))(?![a-z\d])"
 )
 _NUMERAL = "[\\d一二三四五六七八九十]"
 _CHINESE_ADDRESS = _pattern(
@@ -38,7 +39,7 @@ _CHINESE_ADDRESS = _pattern(
     r"(?:[\u4e00-\u9fff]{2,8}?(?:小区|小區|大厦|大廈|公寓|花园|花園|苑|中心|广场|廣場))?"
     r"(?: ?[A-Z\d一二三四五六七八九十-]{1,6} ?(?:[号號][楼樓]?|栋|棟|幢|座|单元|單元|楼|樓|层|層|室|弄|巷)){0,6})"
 )
-_STREETS = "street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|court|ct|way|place|pl|terrace|close|crescent|circle|square"
+_STREETS = "street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|court|ct|way|place|pl|terrace|close|crescent"
 _ENGLISH_ADDRESS = _pattern(
     rf"(?:{_LINK})?\s{{0,3}}(\d{{1,6}}[a-z]? (?-i:(?:[A-Z\d][\w'.-]{{0,20}} ){{1,4}})(?:{_STREETS})\b"
     r"(?:\.?,? (?:apt|apartment|unit|suite|flat|#)\.? ?#?\d\w{0,5})?"

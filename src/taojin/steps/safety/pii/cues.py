@@ -34,7 +34,8 @@ _CUES = {
     ADDRESS: """address, live at, lives at, lived at, living at, reside at, resides at, residing at, home at,
         home is at, ship to, deliver to, moved to,
         地址, 住址, 住在, 住于, 住於, 家住, 现住, 現住, 住所, 居住地, 户籍, 戶籍, 寄到, 送到""",
-    SECRET: "key, apikey, accesskey, secretkey, appkey, token, accesstoken, secret, appsecret, bearer, 密钥, 密鑰, 金鑰",
+    SECRET: """key, apikey, accesskey, secretkey, appkey, token, accesstoken, secret, appsecret, bearer,
+        密钥, 密鑰, 金鑰""",
     PRIVATE_KEY: "private key--, private key block--",
 }
 

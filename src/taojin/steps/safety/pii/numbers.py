@@ -52,7 +52,7 @@ _NOT_A_PHONE = _pattern(
 _PHONE_PREFIX = re.compile(r"(?<![a-z\d])(?:tel|phone|mobile|mob|[tvm]|vx|wx|qq|wechat)$", re.IGNORECASE)
 # An id in an address or an assignment, an amount, or a catalogue number.
 _OTHER_NUMBER = re.compile(
-    r"(?:[a-z\d]/|[a-z][=_-]|[$¥€£#]|\b(?:isbn|issn|doi|order|invoice|sku|timestamp)\b[^\d\n]{0,9}"
+    r"(?:[a-z\d]/|[a-z][=_-]|-[\da-f]{4}-|[$¥€£#]|\b(?:isbn|issn|doi|order|invoice|sku|timestamp|uuid)\b[^\d\n]{0,9}"
     r"|(?:[单單编編水证證][号號]|[备備证證])[:是为 ]*)$",
     re.IGNORECASE | re.ASCII,
 )

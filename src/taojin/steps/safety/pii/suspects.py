@@ -21,7 +21,7 @@ from taojin.steps.safety.pii.cues import (
 )
 from taojin.text.characters import byte_set, char_start, is_ascii_letter, is_digit
 from taojin.text.hashing import short_word_hash
-from taojin.text.jit import Array, helper, kernel
+from taojin.text.jit import Array, Record, helper, kernel
 from taojin.text.layout import DIGIT, LETTER, UNSPACED
 from taojin.text.lexicon import Lexicon, labels_in, longest_match
 from taojin.text.ragged import Ragged, row
@@ -93,7 +93,7 @@ def _note(text: Array, tokens: Array, document: int, bits: int, first: int, end:
 
 
 @helper
-def _has_digits(token: Array) -> bool:
+def _has_digits(token: Record) -> bool:
     return token["kind"] == DIGIT or token["kind"] == MIXED
 
 
@@ -147,11 +147,11 @@ def _starts_with_date(tokens: Array) -> bool:
 
 
 @helper
-def _longest_digits(text: Array, token: Array) -> int:
+def _longest_digits(text: Array, token: Record) -> int:
     longest = run = 0
     for index in range(token["start"], min(token["start"] + token["chars"], len(text))):
         if text[index] == 0xEF:  # full width
-            return token["chars"]  # type: ignore[return-value]
+            return token["chars"]
         run = (run + 1) * is_digit(text[index])
         longest = max(longest, run)
     return longest
@@ -176,12 +176,12 @@ def _may_be_in_a_secret(tokens: Array, index: int) -> bool:
 
 
 @helper
-def _is_long_word(token: Array) -> bool:
+def _is_long_word(token: Record) -> bool:
     return token["chars"] >= 20 or (token["kind"] == MIXED and token["chars"] >= 10)
 
 
 @helper
-def _is_western(token: Array) -> bool:
+def _is_western(token: Record) -> bool:
     return token["kind"] <= MIXED or 0 < token["hash"] < 0x80
 
 
