@@ -99,8 +99,8 @@ def test_a_shuffle_of_many_levels_decides_as_one_of_a_single_level(monkeypatch):
     random.Random(0).shuffle(texts)
     expected = decide(["exact", "minhash"], texts)
     monkeypatch.setattr(grouping, "FAN", 3)
-    monkeypatch.setattr(grouping, "_LEAST_BUDGET", 6000)
+    monkeypatch.setattr(grouping, "_LEAST_BUDGET", 20_000)
     monkeypatch.setattr(batching, "MOST_ROWS", 50)
     monkeypatch.setattr(pages, "ROW_BITS", 7)
     assert decide(["exact", "minhash"], texts).equals(expected)
-    assert 1080 <= sum(expected["kept"].to_pylist()) < 1120
+    assert sum(expected["kept"].to_pylist()) == 1200 - 80 + 1

@@ -118,7 +118,7 @@ def test_minhash_estimates_jaccard(seed, size, shared):
 
 def test_signatures_are_the_same_in_every_release():
     signature = minhash.signatures(tokenize(from_strings(["The same words, 同样的字, everywhere."])).tokens, 256, 5)
-    assert hashlib.sha256(signature.tobytes()).hexdigest()[:16] == "GOLD"
+    assert hashlib.sha256(signature.tobytes()).hexdigest()[:16] == "0e2d71112e2e8acf"
 
 
 @pytest.fixture(scope="module")

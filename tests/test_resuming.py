@@ -50,6 +50,10 @@ def unbroken(tmp_path_factory, content):
     return data_bytes(folder / "out")
 
 
+def hear_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell ignores it for its background jobs
+
+
 class Job:
     def __init__(self, folder, name, content):
         self.folder, self.out = folder, folder / "out"
@@ -66,7 +70,11 @@ class Job:
     def hang_at(self, document):
         write(self.folder / "trap", f"hang {document}")
         process = subprocess.Popen(
-            [*COMMAND, *self.arguments], stderr=subprocess.PIPE, text=True, start_new_session=True
+            [*COMMAND, *self.arguments],
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            preexec_fn=hear_ctrl_c,
         )
         while not (self.folder / "sprung").exists():
             assert process.poll() is None
@@ -140,7 +148,7 @@ def test_damaged_work_is_noticed_and_rebuilt(job, unbroken, kind, harm):
 
 
 def test_a_failed_write_can_be_resumed(job, unbroken):
-    done = job.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8 << 20, 8 << 20)))
+    done = job.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (15 << 20, 15 << 20)))
     assert (done.returncode, "File too large" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
     assert not (job.out / "summary.json").exists() and not data_bytes(job.out)
     assert (job.run().returncode, job.seen()) == (0, 0)

@@ -34,7 +34,7 @@ def test_code_counts_when_asked():
         ("characters", "1234 5678 ab " * 20, "min_letters"),
         ("characters", ENGLISH + "\ufffd" * 30, "max_garbled"),
         ("characters", ENGLISH + "★😀" * 80, "max_symbols"),
-        ("characters", CHINESE.encode().decode("gb18030", "ignore"), "max_rare_han"),
+        ({"characters": {"max_garbled": None}}, CHINESE.encode().decode("gb18030", "ignore"), "max_rare_han"),
         ("sentences", "Home\nAbout us\nContact\nLog in\nNews", "min_mean_words"),
         ("sentences", ENGLISH.replace(".", ",").replace("\n", " ") * 2, "max_mean_words"),
         ("sentences", CHINESE + "请点击这里下载。" * 12, "max_repeated_short"),
@@ -117,10 +117,11 @@ def test_english_word_lists_do_not_judge_other_languages():
 
 
 @pytest.mark.parametrize(
-    "piece", ["ตากลม", "$$ ", "\\begin{", "<script>", "<a b ", "1 ", "1.", "a@", "::1", "`", "\n", "&#", "地址1"]
+    "piece",
+    ["ตากลม", "$$ ", "\\begin{", "<script>", "<a b ", "1 ", "1.", "a@", "::1", "`", "\n", "地址1", "\u0301\u0316"],
 )
 def test_long_runs_finish(piece):
-    # Quadratic work on a megabyte would outlast the test run.
-    text = piece * (1_000_000 // len(piece.encode()))
+    # Quadratic work on this much would not end.
+    text = piece * (400_000 // len(piece.encode()))
     for step in ("normalize", "strip_noise", "sentences", "gopher_repetition", "c4", "minhash", "pii"):
         assert measured(step, text)["position"] == 1

@@ -22,7 +22,8 @@ def page(content, text=ENGLISH, head=""):
 def warc(kind, payload, number=0, content_type="application/http; msgtype=response"):
     head = (
         f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <urn:test:{number}>\r\nWARC-Date: 2024-05-06T07:08:09Z\r\n"
-        f"WARC-Target-URI: https://example.com/{number}\r\nContent-Type: {content_type}\r\nContent-Length: {len(payload)}\r\n\r\n"
+        f"WARC-Target-URI: https://example.com/{number}\r\nContent-Type: {content_type}\r\n"
+        f"Content-Length: {len(payload)}\r\n\r\n"
     )
     return head.encode() + payload + b"\r\n\r\n"
 
@@ -67,7 +68,8 @@ def test_structure_is_kept(html, text):
         ('<span class="MathJax">drawn</span><script type="math/tex; mode=display">a<b</script>', "$$a<b$$"),
         (
             '<span class="katex"><span class="katex-mathml"><math><semantics><mi>y</mi><annotation '
-            'encoding="application/x-tex">y_1</annotation></semantics></math></span><span class="katex-html">drawn</span></span>',
+            'encoding="application/x-tex">y_1</annotation></semantics></math></span>'
+            '<span class="katex-html">drawn</span></span>',
             "$y_1$",
         ),
         (

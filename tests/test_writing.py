@@ -31,7 +31,7 @@ def test_shards_load_in_duckdb_and_datasets(tmp_path, monkeypatch, output_format
     source, expected = write(tmp_path / "in.jsonl", corpus(3000)), corpus(3000)
     for workers in (1, 2):
         taojin.run(source, tmp_path / f"out{workers}", [], format=output_format, shard_mb=1, workers=workers)
-    assert list(data_bytes(tmp_path / "out1")) == [f"part-0000{number}.{output_format}" for number in range(4)]
+    assert list(data_bytes(tmp_path / "out1")) == [f"part-0000{number}.{output_format}" for number in range(3)]
     assert data_bytes(tmp_path / "out1") == data_bytes(tmp_path / "out2")
     files = f"{tmp_path}/out1/data/*.{output_format}"
     assert [text for (text,) in duckdb.sql(f"select text from '{files}'").fetchall()] == expected

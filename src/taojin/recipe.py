@@ -50,7 +50,8 @@ class Recipe:
         versions = {"taojin": __version__} | {
             name: version for name, kind, step in self.stages if (version := _version(kind, step))
         }
-        fingerprint = hashlib.sha256(json.dumps([steps, versions], sort_keys=True).encode()).hexdigest()[:16]
+        same_numbers = json.loads(json.dumps([steps, versions]), parse_int=float)  # 3 and 3.0 are one limit
+        fingerprint = hashlib.sha256(json.dumps(same_numbers, sort_keys=True).encode()).hexdigest()[:16]
         return {"format_version": FORMAT_VERSION, "fingerprint": fingerprint, "versions": versions, "steps": steps}
 
     def to_yaml(self) -> str:

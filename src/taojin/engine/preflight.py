@@ -14,7 +14,7 @@ from taojin.io.reading import Fault, Problem, ReadOptions, Source
 from taojin.io.storage import Location
 from taojin.steps.safety.pii.detect import mask_strings
 
-_FILES_SAMPLED, _ENOUGH_FAULTS = 8, 10
+_FILES_SAMPLED, _CHUNKS_SAMPLED, _ENOUGH_FAULTS = 6, 2, 10
 _TEXT_SHARE = {"html": 0.1, "warc": 0.1, None: 0.0}  # of a format's bytes, what is left as records
 _OUTPUT_SHARE = {"jsonl": 1.0}
 _COMPRESSED_SHARE = 0.4
@@ -36,7 +36,7 @@ def check_sample(sources: Sequence[Source], streams: Mapping[int, Cursor], optio
     good, faults = 0, Counter[Fault]()
     first: dict[Fault, tuple[str, Problem]] = {}
     for cursor in (*streams.values(), *(Cursor(whole(source), options) for source in sampled)):
-        if chunk := cursor.peek():
+        for chunk in cursor.peek(_CHUNKS_SAMPLED):
             parsed = chunk()
             good += len(parsed.positions)
             for problem in parsed.problems:

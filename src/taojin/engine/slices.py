@@ -1,7 +1,9 @@
 """Cutting the input into slices, one for each scan task. The cuts follow from the input alone."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from taojin.io.compression import SUFFIXES, Damaged
@@ -48,7 +50,7 @@ def plan_units(sources: Sequence[Source], options: ReadOptions) -> list[Unit]:
             if piece.content_bytes > 2 * target:
                 units.append(Unit([piece], target // CHUNK_BYTES))
                 room = 0
-            elif len(pieces) == 1 and piece.content_bytes <= room:
+            elif len(pieces) == 1 and piece.content_bytes < room:
                 units[-1].pieces.append(piece)  # type: ignore[attr-defined]
                 room -= piece.content_bytes + _BYTES_TO_OPEN
             else:
@@ -83,17 +85,19 @@ class Cursor:
     def __init__(self, piece: Piece, options: ReadOptions) -> None:
         self.piece, self.meter, self.taken = piece, Meter(), 0
         self._chunks = chunks_of(piece, options, self.meter)
-        self._next = next(self._chunks, None)
+        self._ahead = deque(islice(self._chunks, 1))
 
     @property
     def at_end(self) -> bool:
-        return self._next is None
+        return not self._ahead
 
-    def peek(self) -> Chunk | None:
-        return self._next
+    def peek(self, count: int) -> list[Chunk]:
+        self._ahead.extend(islice(self._chunks, max(count - len(self._ahead), 0)))
+        return list(self._ahead)
 
     def take(self, first: int, count: int) -> Iterator[Chunk]:
-        while self._next is not None and self.taken < first + count:
-            chunk, self._next, self.taken = self._next, next(self._chunks, None), self.taken + 1
+        while self._ahead and self.taken < first + count:
+            chunk, self.taken = self._ahead.popleft(), self.taken + 1
+            self.peek(1)
             if self.taken > first:
                 yield chunk

@@ -18,10 +18,12 @@ _SYMBOLS = {
 }
 _SYMBOLS |= {
     pair[0]: f"\\{pair[1:]} "
-    for pair in """ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega ±pm ∓mp ×times ÷div ·cdot ⋅cdot ≤leq ≥geq
-    ≠neq ≈approx ≡equiv ∼sim ∝propto ∞infty ∂partial ∇nabla ∑sum ∏prod ∫int ∮oint ∈in ∉notin ⊂subset ⊆subseteq ∪cup ∩cap
-    ∅emptyset ∀forall ∃exists ¬neg ∧wedge ∨vee →to ←leftarrow ⇒Rightarrow ⇔Leftrightarrow ↦mapsto …ldots ⋯cdots ∘circ
-    ⊗otimes ⊕oplus ⊥perp ∠angle ℏhbar ⟨langle ⟩rangle""".split()
+    for pair in """
+    ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega ±pm ∓mp ×times ÷div ·cdot ⋅cdot ≤leq ≥geq ≠neq
+    ≈approx ≡equiv ∼sim ∝propto ∞infty ∂partial ∇nabla ∑sum ∏prod ∫int ∮oint ∈in ∉notin ⊂subset ⊆subseteq ∪cup
+    ∩cap ∅emptyset ∀forall ∃exists ¬neg ∧wedge ∨vee →to ←leftarrow ⇒Rightarrow ⇔Leftrightarrow ↦mapsto …ldots
+    ⋯cdots ∘circ ⊗otimes ⊕oplus ⊥perp ∠angle ℏhbar ⟨langle ⟩rangle
+    """.split()
 }
 _SYMBOLS |= {"−": "-", "′": "'", "\u2061": "", "\u2062": "", "\u2063": "", "\xa0": " "} | {
     char: f"\\{char}" for char in "{}%#&_$"

@@ -1,5 +1,6 @@
 """Paths on a local disk, or anywhere that fsspec reaches."""
 
+import io
 import os
 import posixpath
 import shutil
@@ -15,6 +16,7 @@ from fsspec.implementations.local import LocalFileSystem
 from taojin.errors import UsageError, import_extra
 
 PARTIAL_SUFFIX = ".partial"
+_BLOCK_BYTES = 8 << 20
 _LOCAL = LocalFileSystem(auto_mkdir=True)
 
 
@@ -86,7 +88,8 @@ class Location:
             if mode != "rb":
                 os.makedirs(os.path.dirname(self.path), exist_ok=True)
             return open(self.path, mode)  # type: ignore[return-value]
-        return self.fs.open(self.path, mode, block_size=16 << 20)
+        file = self.fs.open(self.path, mode, block_size=_BLOCK_BYTES)
+        return io.BufferedReader(file) if mode == "rb" else file  # fsspec's own readline takes no limit
 
     def read(self, start: int = 0, end: int | None = None) -> bytes:
         if not self.is_local:
@@ -111,7 +114,7 @@ class Location:
     def publish(self) -> Iterator[BinaryIO]:
         """Write a file that appears whole or not at all."""
         if not self.is_local:
-            file = self.fs.open(self.path, "wb", block_size=16 << 20, autocommit=False)
+            file = self.fs.open(self.path, "wb", block_size=_BLOCK_BYTES, autocommit=False)
             try:
                 with file:
                     yield file

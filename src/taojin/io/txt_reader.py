@@ -28,10 +28,11 @@ class TxtReader(FramedReader):
 
     def _parse(self, frame: Frame) -> Parsed:
         buffers = [None, pa.py_buffer(np.append(0, frame.ends).astype(np.int32)), pa.py_buffer(frame.data)]
-        texts = pc.ascii_trim(pa.Array.from_buffers(pa.string(), len(frame.ends), buffers), "\r\n")
+        texts = pc.ascii_rtrim_whitespace(pa.Array.from_buffers(pa.string(), len(frame.ends), buffers))
+        texts = pc.ascii_ltrim(texts, "\r\n")
         if b"\r" in frame.data:
             texts = pc.replace_substring(pc.replace_substring(texts, "\r\n", "\n"), "\r", "\n")
-        filled = ~pc.ascii_is_space(texts).to_numpy(zero_copy_only=False) & (pc.binary_length(texts).to_numpy() > 0)
+        filled = pc.binary_length(texts).to_numpy() > 0
         table = pa.table({self.options.text_field: texts if filled.all() else texts.filter(filled)})
         return from_table(self, table, np.flatnonzero(filled) + 1, len(filled), [])
 

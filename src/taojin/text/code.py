@@ -94,6 +94,8 @@ def _delimited_end(text: Array, start: int, next_closers: Array) -> int:
     if pair < 0:
         return _inline_end(text, start) if text[start] == _BACKTICK or text[start] == _DOLLAR else start
     body, closer = start + len(_entry(_OPENERS, pair)), _entry(_CLOSERS, pair)
+    if pair < _FENCES and start > 0 and text[start - 1] == text[start]:
+        return start
     if text[start] == _TILDE and not _is_tilde_fence(text, start, body):
         return start
     while pair < _FENCES and body < len(text) and text[body] == text[start]:

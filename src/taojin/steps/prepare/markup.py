@@ -22,7 +22,7 @@ _ENTITY = re.compile(r"&(?:amp;)?(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za
 
 _TERM = r"(?:tags?\b|elements?\b|attributes?\b|entit(?:y|ies)\b|标签|標籤|元素|标记|標記|属性|屬性|实体|實體)"
 _NAMED = r"[<&](?:(?:(?<=<)|lt;)[a-z][a-z1-6]{0,9} ?/?(?:>|&gt;)|(?<=&)(?!nbsp|amp|[lg]t)[a-z]{2,6};)"
-_NAMES_A_TAG = re.compile(rf"{_NAMED}[`'\"”」]? ?{_TERM}(?![:：<])", re.IGNORECASE)
+_NAMES_A_TAG = re.compile(rf"{_NAMED}[`'\"”」]? ?{_TERM}(?!<)", re.IGNORECASE)
 _MENTIONS_HTML = re.compile(r"HTML(?<![A-WYZa-z./<_-]HTML)(?<!DOCTYPE HTML)(?![A-Za-z>])")
 _TEACHES = re.compile(
     rf"{_TERM}|\b(?:example|markup|syntax|tutorial|snippet)|示例|实例|實例|範例|例如|代码|程式碼|语法|教程", re.I

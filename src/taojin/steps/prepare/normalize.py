@@ -14,6 +14,7 @@ from taojin.text.rewrite import DELETE, KEEP, mark, no_marks
 from taojin.text.vector import finder, line_end, next_neither_ascii_nor_han
 
 _TAB, _NEWLINE, _RETURN, _SPACE, _ESCAPE = b"\t\n\r \x1b"
+_MOST_MARKS = 200
 _THAI, _LAST_UNSPACED = SCRIPTS.index("Thai"), SCRIPTS.index(UNSPACED_SCRIPTS[-1])
 # Control characters, and the first bytes of the other characters that `_replacement` knows.
 _next_to_replace = finder([*range(9), *range(11, 32), 0x7F, 0xC2, 0xE2, 0xEF])
@@ -62,10 +63,20 @@ def _mark_composable_lines(texts: Ragged, all_wide: bool, marks: Ragged) -> bool
             if all_wide or properties(code) & MAY_COMPOSE:
                 # Only the letter before this character can combine with it.
                 start, size = max(char_start(text, index - 1), 0), line_end(text, index) - index
-                mark(row(marks, document), start, index + size, 1)
+                mark(row(marks, document), start, index + size, not _piles_up_marks(text[index : index + size]))
                 found = True
             index = next_neither_ascii_nor_han(text, index + size)
     return found
+
+
+@helper
+def _piles_up_marks(line: Array) -> bool:
+    """Sorting a pile of combining marks takes quadratic time, and no language has one."""
+    index = pile = 0
+    while index < len(line) and pile <= _MOST_MARKS:
+        code, size = decode(line, index)
+        index, pile = index + size, (pile + 1) * (properties(code) & MAY_COMPOSE != 0)
+    return pile > _MOST_MARKS
 
 
 @kernel

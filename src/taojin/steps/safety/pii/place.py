@@ -12,7 +12,7 @@ from taojin.text.ragged import Ragged, row
 
 Found = Iterator[tuple[str, int, int]]  # the kind of a value, and its characters in `Place.text`
 _LOOKAHEAD = 12
-_PLACES_AT_ONCE = 1024
+_PLACES_AT_ONCE = 256
 
 
 class Place(NamedTuple):
