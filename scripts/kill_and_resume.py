@@ -46,6 +46,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "out")
         command = [sys.executable, "-m", "taojin", "run", *args.inputs, "-o", out, *theirs]
+        start(command, out).wait()  # which compiles, and fills the caches
         process, began = start(command, out), time.monotonic()
         status, seconds = process.wait(), time.monotonic() - began
         if status not in (0, 3):

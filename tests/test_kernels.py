@@ -96,7 +96,7 @@ def test_entropy(text):
     grams = Counter(text[at : at + 2] for at in range(len(text) - 1))
     total = grams.total()
     expected = -sum(count / total * log2(count / total) for count in grams.values()) / log2(total)
-    assert measured("entropy", text)["entropy_entropy"] == pytest.approx(expected, abs=1e-6)
+    assert measured("entropy", text)["entropy"] == pytest.approx(expected, abs=1e-6)
 
 
 @given(st.lists(st.sampled_from([*"ab \n\n\t\r\x00\x07\xa0\ufeffe\u0301中\u3000", "\r\n"]), max_size=60).map("".join))

@@ -95,7 +95,7 @@ def test_c4_removes_citations_and_boilerplate_lines():
 
 
 def test_entropy_is_comparable_across_lengths():
-    short, long = (measured("entropy", " ".join(words(count, 1)))["entropy_entropy"] for count in (60, 60_000))
+    short, long = (measured("entropy", " ".join(words(count, 1)))["entropy"] for count in (60, 60_000))
     assert short == pytest.approx(long, abs=0.03)
 
 

@@ -9,11 +9,12 @@ if TYPE_CHECKING:
     from taojin.audit.summary import Summary
     from taojin.engine.api import run, score
     from taojin.engine.pipeline import Pipeline
+    from taojin.engine.training import train
     from taojin.steps.base import Filter, Step
     from taojin.steps.batch import Batch
 
 __version__ = "0.1.0"
-__all__ = ["Batch", "Filter", "Pipeline", "Step", "Summary", "TaojinError", "UsageError", "run", "score"]
+__all__ = ["Batch", "Filter", "Pipeline", "Step", "Summary", "TaojinError", "UsageError", "run", "score", "train"]
 
 # Imported on first use, so that `taojin --help` does not wait for Numba and Arrow.
 _HOMES = {
@@ -24,6 +25,7 @@ _HOMES = {
     "Summary": "taojin.audit.summary",
     "run": "taojin.engine.api",
     "score": "taojin.engine.api",
+    "train": "taojin.engine.training",
 }
 
 

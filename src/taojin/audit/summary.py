@@ -20,6 +20,11 @@ class StepSummary(msgspec.Struct):
     reasons: dict[str, Reason]
 
 
+class Counts(msgspec.Struct):
+    identified: int
+    kept: int
+
+
 class Timings(msgspec.Struct):
     wall_seconds: float  # of the command that finished the run
     step_seconds: dict[str, float]  # in all workers together; `read` is reading and keeping the account
@@ -36,6 +41,8 @@ class Summary(msgspec.Struct, kw_only=True):
     unreadable_files: int  # those of the errors that cost a file, or the rest of one
     first_errors: list[str]
     steps: list[StepSummary]
+    languages: dict[str, Counts]
+    unchecked_for_toxicity: dict[str, int]  # kept documents whose language has neither model nor lexicon
     personal_data: dict[str, int]  # values found, by kind
     unmasked_fields: list[str]  # other fields in which a sample showed personal data
     json_text_fields: list[str]  # Parquet columns that hold JSON, as their values had no one type

@@ -1,5 +1,6 @@
 """The commands. The engine is imported inside them, so that help answers at once."""
 
+import json
 import os
 import signal
 import sys
@@ -120,6 +121,39 @@ def score(
         summary = api.score(**options, observer=observer)
     closing.print_score(summary, out)
     raise typer.Exit(summary.exit_status)
+
+
+@app.command()
+def train(
+    kind: Annotated[
+        str, typer.Argument(help="classifier, language (an identifier) or lm (for perplexity).", metavar="KIND")
+    ],
+    out: Annotated[str, typer.Option("-o", "--output", help="The model file to write.", metavar="FILE")],
+    inputs: Annotated[
+        list[str] | None, typer.Argument(help="Labelled records, or a reference corpus.", metavar="[INPUT]...")
+    ] = None,
+    good: Annotated[
+        list[str] | None, typer.Option(help="A corpus that a classifier should score 1.", metavar="INPUT")
+    ] = None,
+    bad: Annotated[list[str] | None, typer.Option(help="A corpus that it should score 0.", metavar="INPUT")] = None,
+    label_field: Annotated[str, typer.Option(help="Holds a number from 0 to 1, or a language.", metavar="F")] = "label",
+    positive: Annotated[
+        list[str] | None, typer.Option(help="A label that means 1; all others mean 0.", metavar="LABEL")
+    ] = None,
+    weight_field: Annotated[str | None, typer.Option(help="Holds how much each record counts.", metavar="F")] = None,
+    features: Annotated[str, typer.Option(help="What a classifier sees: words or shape.", metavar="NAME")] = "words",
+    most_grams: Annotated[int, typer.Option(help="The most n-grams that an lm keeps.", metavar="N")] = 1_300_000,
+    text_field: TextField = "text",
+    input_format: InputFormat = None,
+    encoding: Encoding = None,
+    txt_unit: TxtUnit = "file",
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
+) -> None:
+    """Train a model, and print its held-out metrics and a suggested threshold as JSON."""
+    options: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
+    from taojin.engine import training
+
+    print(json.dumps(training.train(**options), indent=2))
 
 
 @app.command()

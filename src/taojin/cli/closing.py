@@ -8,6 +8,8 @@ from rich.table import Table
 
 from taojin.audit.summary import Summary
 
+_MOST_LISTED = 6
+
 
 def plain_console() -> Console:
     """Names and reasons are users' text, so nothing in them is markup."""
@@ -33,6 +35,13 @@ def print_run(summary: Summary, out: str) -> None:
         f"\nread {summary.read:,} = kept {summary.kept:,} ({summary.kept / max(summary.read, 1):.1%}) + "
         f"dropped {summary.dropped:,} + errors {summary.errors:,}, in {summary.timings.wall_seconds:,.1f} s"
     )
+    if summary.languages:
+        print(
+            "languages kept:",
+            _listed([f"{tag} {each.kept:,} of {each.identified:,}" for tag, each in summary.languages.items()]),
+        )
+    if summary.unchecked_for_toxicity:
+        print("no toxicity model for:", _listed(list(summary.unchecked_for_toxicity)))
     if summary.personal_data:
         print("personal data:", ", ".join(f"{count:,} {kind}" for kind, count in summary.personal_data.items()))
     print(f"output: {out}")
@@ -54,6 +63,11 @@ def _print_errors(summary: Summary, listed_in: str) -> None:
         counts = {"record": summary.errors - summary.unreadable_files, "file": summary.unreadable_files}
         what = " and ".join(f"{count:,} {name}{'s' * (count > 1)}" for name, count in counts.items() if count)
         _warn("\n  ".join([f"{what} could not be read; see {listed_in}", *summary.first_errors]))
+
+
+def _listed(items: list[str]) -> str:
+    more = f", and {len(items) - _MOST_LISTED} more (see summary.json)" if len(items) > _MOST_LISTED else ""
+    return ", ".join(items[:_MOST_LISTED]) + more
 
 
 def _warn(message: str) -> None:

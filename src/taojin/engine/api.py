@@ -27,7 +27,7 @@ from taojin.io.reading import Source
 from taojin.io.sources import find_sources
 from taojin.io.storage import Location, is_storage_error
 from taojin.recipe import Recipe, RecipeLike, Settings, load_recipe
-from taojin.shuffle.tasks import Observer
+from taojin.shuffle.tasks import Engine, Observer
 from taojin.shuffle.workfiles import read_all
 from taojin.steps.base import CorpusStep
 from taojin.text.jit import CACHE_FOLDER
@@ -69,8 +69,8 @@ def run(
     write = write_options(format, shard_mb, signals, dropped)
     folder = OutputFolder(Location.parse(out), Location.parse(work_dir) if work_dir else None)
     job = Job(loaded.stages, read, write, folder.out)
-    with _plain_storage_errors():
-        sources = find_sources(_as_list(inputs), input_format, folder.out)
+    with plain_storage_errors():
+        sources = find_sources(as_list(inputs), input_format, folder.out)
         identity = Identity.of(fingerprint, sources, [read, write])
         folder.check_usable(sources)
         units, streams = _prepare(job, sources, observer)
@@ -89,9 +89,8 @@ def run(
             with LocalEngine(folder.work, job, observer, workers) as pool:
 
                 def phases() -> Summary:
-                    scanned = scan_all(pool, units, streams)
+                    account = _account(pool, units, streams)
                     check_lock()
-                    account = plan.settle_all(pool, scanned)
                     plan.write_records(pool, account)
                     plan.write_error_list(pool, account, folder.out / ERRORS)
                     return plan.summarise(pool, account, sources, fingerprint, time.perf_counter() - start)
@@ -128,8 +127,8 @@ def score(
     stages = tuple(stage for stage in loaded.stages if not isinstance(stage.step, CorpusStep))
     job = Job(stages, read_options(text_field, id_field, encoding, txt_unit, max_record_mb), scoring=True)
     errors = Location(target.protocol, f"{target.path.removesuffix('.parquet')}.errors.jsonl")
-    with _plain_storage_errors():
-        sources = [each for each in find_sources(_as_list(inputs), input_format, target) if each.location != errors]
+    with plain_storage_errors():
+        sources = [each for each in find_sources(as_list(inputs), input_format, target) if each.location != errors]
         _check_scores_target(target, sources, overwrite)
         units, streams = _prepare(job, sources, observer)
         work = Location.parse(work_dir or tempfile.gettempdir()) / f".taojin-{uuid.uuid4().hex}"
@@ -137,7 +136,7 @@ def score(
             with LocalEngine(work, job, observer, workers) as pool:
 
                 def phases() -> Summary:
-                    account = plan.settle_all(pool, scan_all(pool, units, streams))
+                    account = _account(pool, units, streams)
                     if account.errors:
                         plan.write_error_list(pool, account, errors)
                     else:
@@ -151,6 +150,12 @@ def score(
                 return plan.rebuilding(pool, phases, can_reread=not streams)
         finally:
             work.remove_tree()
+
+
+def _account(engine: Engine, units: list[Unit], streams: dict[int, Cursor]) -> plan.Account:
+    return plan.account_for(
+        engine, lambda phase, pass_of: scan_all(engine, phase, units, streams, pass_of), not streams
+    )
 
 
 def _every_signal() -> RecipeLike:
@@ -189,7 +194,7 @@ def _prepare(job: Job, sources: list[Source], observer: Observer) -> tuple[list[
     return units, streams
 
 
-def _as_list(inputs: Inputs) -> list[str]:
+def as_list(inputs: Inputs) -> list[str]:
     return [os.fspath(each) for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
 
 
@@ -200,7 +205,7 @@ def _worker_count(workers: int | None) -> int:
 
 
 @contextmanager
-def _plain_storage_errors() -> Iterator[None]:
+def plain_storage_errors() -> Iterator[None]:
     try:
         yield
     except Exception as error:

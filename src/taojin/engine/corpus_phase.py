@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from taojin.engine.pages import Region, keys_of
-from taojin.recipe import Stage
 from taojin.shuffle.corpus import Corpus, RegionKeys, region_of, row_of
 from taojin.shuffle.grouping import Block, budget_for, in_portions, joined, spill
 from taojin.shuffle.tasks import Attempt, Engine
@@ -17,9 +16,10 @@ from taojin.steps.base import CorpusStep
 Verdicts = dict[int, list[Segment]]
 
 
-def decide_all(engine: Engine, stages: Sequence[Stage], regions: Sequence[Region]) -> list[Verdicts]:
-    verdicts: list[Verdicts] = [{} for _ in regions]
-    for number, (name, _, step) in enumerate(stages):
+def decide(engine: Engine, numbers: range, regions: Sequence[Region], verdicts: list[Verdicts]) -> None:
+    """Add the verdicts of the corpus steps among these stages."""
+    for number in numbers:
+        name, _, step = engine.job.stages[number]
         if not isinstance(step, CorpusStep):
             continue
         keys = [
@@ -33,7 +33,6 @@ def decide_all(engine: Engine, stages: Sequence[Stage], regions: Sequence[Region
         tasks = ((each.first, regions[each.first], each.segments(), len(regions)) for each in by_keeper)
         for each in corpus.group("verdicts", joined(corpus.map("name", _name_keepers, tasks))):
             verdicts[each.first][number] = each.segments()
-    return verdicts
 
 
 def _name_keepers(attempt: Attempt, number: int, region: Region, segments: list[Segment], regions: int) -> list[Block]:

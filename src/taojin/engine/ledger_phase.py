@@ -23,6 +23,9 @@ class Settled(msgspec.Struct):
     drops: list[tuple[str, str, int]]  # step, reason, documents
     edits: dict[str, int]
     personal_data: dict[str, int]
+    languages: dict[str, int]
+    kept_languages: dict[str, int]
+    unchecked: dict[str, int]
     kept_bytes: int = 0
     dropped_bytes: int = 0
     files: dict[str, int] = {}
@@ -43,11 +46,15 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
         .group_by(["step", "reason"], use_threads=False)
         .aggregate([([], "count_all")])
     )
+    checks_toxicity = any(stage.kind == "toxicity" for stage in job.stages)
     settled = Settled(
         rows=attempt.file().append(pa.table({"kept": kept, "size": sizes}) if job.out else ledger),
         kept=int(kept.sum()),
         drops=[(row["step"], row["reason"], row["count_all"]) for row in drops.to_pylist()],
-        edits={row["values"]: row["counts"] for row in pc.value_counts(pc.list_flatten(ledger["edits"])).to_pylist()},
+        edits=_counts(pc.list_flatten(ledger["edits"])),
+        languages=_counts(ledger["language"]),
+        kept_languages=_counts(ledger["language"].filter(kept)),
+        unchecked=_counts(ledger["language"].filter(kept & checks_toxicity & ledger["toxicity"].is_null().to_numpy())),
         personal_data=_personal_data(job, ledger),
         kept_bytes=int(sizes[kept].sum()),
         dropped_bytes=int(sizes[~kept & (sizes != NOT_SPOOLED)].sum()),
@@ -57,6 +64,10 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
             write_ledger(stream, [ledger])
             settled.files = {file: stream.tell()}
     return settled
+
+
+def _counts(values: pa.ChunkedArray) -> dict[str, int]:
+    return {row["values"]: row["counts"] for row in pc.value_counts(values.drop_null()).to_pylist()}
 
 
 def _personal_data(job: Job, ledger: pa.Table) -> dict[str, int]:

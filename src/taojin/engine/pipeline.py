@@ -2,7 +2,7 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, overload
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 from taojin.engine.batching import MOST_ROWS, documents_of, in_batches
 from taojin.engine.job import Job
 from taojin.engine.pages import PageWriter
-from taojin.engine.plan import settle_all
+from taojin.engine.plan import account_for
 from taojin.engine.scan import Scanned
 from taojin.engine.stages import Outcome, process
 from taojin.errors import UsageError
@@ -21,7 +21,7 @@ from taojin.io.reading import CHUNK_BYTES, Parsed, Problem, Reader, ReadOptions
 from taojin.io.records import DictRecords, Records, lookup
 from taojin.io.storage import Location
 from taojin.io.tables import TableRecords
-from taojin.recipe import RecipeLike, Settings, Stage, load_recipe
+from taojin.recipe import RecipeLike, Settings, load_recipe
 from taojin.shuffle.tasks import Attempt, Engine, Observer
 from taojin.shuffle.workfiles import read_all
 from taojin.steps.base import CorpusStep
@@ -80,7 +80,9 @@ class Pipeline:
 
 def warm_up(job: Job) -> None:
     """Load or compile the built-in steps' kernels, so that the workers need not each do it."""
-    stages: Sequence[Stage] = [stage for stage in job.stages if stage.kind in BUILT_IN]
+    stages = [stage for stage in job.stages if stage.kind in BUILT_IN and not stage.step.is_costly]
+    if len(stages) < len(job.stages):  # it may weigh the signal of a step that was left out
+        stages = [stage for stage in stages if stage.kind != "quality"]
     sample = replace(job, stages=tuple(stages), read=ReadOptions(), write=None, out=None, scoring=True)
     _ledger(sample, _outcomes(sample, [{"text": _SAMPLE}, {"text": _SAMPLE * 2}]))
 
@@ -138,8 +140,9 @@ def _ledger(job: Job, outcomes: Iterable[Outcome]) -> pa.Table:
     """The plan of a run, with its work files in memory."""
     engine = Engine(Location.parse(f"memory://taojin-{uuid.uuid4().hex}"), job, Observer())
     try:
-        [scanned] = engine.map("scan", _write_pages, [(outcomes,)])
-        account = settle_all(engine, [(0, scanned)])
+        account = account_for(
+            engine, lambda phase, _: {(0, 0): engine.map(phase, _write_pages, [(outcomes,)])[0]}, False
+        )
         return pa.concat_tables(read_all(engine.work, [each.rows for each in account.settled]))
     finally:
         engine.work.remove_tree()

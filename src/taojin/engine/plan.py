@@ -1,19 +1,20 @@
 """The plan of every run, whatever the engine: scan, corpus steps, ledger, write."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from taojin.audit.summary import Reason, StepSummary, Summary, Timings
-from taojin.engine.corpus_phase import decide_all
+from taojin.audit.summary import Counts, Reason, StepSummary, Summary, Timings
+from taojin.engine.corpus_phase import Verdicts, decide
 from taojin.engine.job import Job
 from taojin.engine.ledger_phase import Settled, settle_region
-from taojin.engine.pages import Columns, Region, merge_columns, regions_of
-from taojin.engine.scan import Scanned
+from taojin.engine.pages import TRAIL, Columns, Region, merge_columns, regions_of
+from taojin.engine.scan import Pass, Scanned
+from taojin.engine.scan_phase import SliceKey
 from taojin.engine.write_phase import (
     DATA,
     DROPPED,
@@ -28,8 +29,10 @@ from taojin.errors import TaojinError
 from taojin.io.reading import READER_REASONS, Source
 from taojin.io.schemas import Layout, is_json_text
 from taojin.io.storage import Location
+from taojin.recipe import Stage
 from taojin.shuffle.tasks import Engine, forget
 from taojin.shuffle.workfiles import DamagedWork, Segment
+from taojin.steps.base import CorpusStep
 from taojin.steps.trail import READER
 
 Result = TypeVar("Result")
@@ -40,7 +43,7 @@ _ERRORS_SHOWN = 5
 class Account:
     """What the phases of a run found."""
 
-    scanned: list[tuple[int, Scanned]]
+    scanned: list[Scanned]
     regions: list[Region]
     settled: list[Settled]
     files: dict[str, int] = field(default_factory=dict)
@@ -48,17 +51,51 @@ class Account:
 
     @property
     def errors(self) -> list[tuple[int, Segment]]:
-        return [(before, each.errors) for before, each in self.scanned if each.errors]
+        return [(each.positions_before, each.errors) for each in self.scanned if each.errors]
 
 
-def settle_all(engine: Engine, scanned: list[tuple[int, Scanned]]) -> Account:
+# Takes the name of the phase, and what tells each slice its pass.
+Scan = Callable[[str, Callable[[SliceKey], Pass]], dict[SliceKey, Scanned]]
+
+
+def account_for(engine: Engine, scan: Scan, can_reread: bool) -> Account:
+    """Scan and decide, once or for each costly step that follows a corpus step; then write the ledger."""
+    decided, verdicts, pages = 0, list[Verdicts](), dict[SliceKey, list[tuple[int, int, Verdicts]]]()
+    for end in _pass_ends(engine.job.stages) if can_reread else [len(engine.job.stages)]:
+        scanned = scan(f"scan{decided or ''}", lambda key: Pass(decided, end, pages.get(key, [])))  # noqa: B023
+        for each in scanned.values():
+            for page in each.pages:
+                page.positions_before = each.positions_before
+        # Pages follow from the input alone, so every pass has the same regions.
+        regions = regions_of(page for each in scanned.values() for page in each.pages)
+        verdicts = verdicts or [{} for _ in regions]
+        decide(engine, range(decided, end), regions, verdicts)
+        places = (
+            (first, found)
+            for region, found in zip(regions, verdicts, strict=True)
+            for first, _ in region.segments(TRAIL)
+        )
+        pages = {
+            key: [(first, page.rows, found) for page, (first, found) in zip(each.pages, places, strict=False)]
+            for key, each in scanned.items()
+        }
+        decided = end
+    return _settle(engine, list(scanned.values()), regions, verdicts)
+
+
+def _pass_ends(stages: Sequence[Stage]) -> Iterator[int]:
+    is_pending = False
+    for number, (_, _, step) in enumerate(stages):
+        if is_pending and step.is_costly:
+            yield number
+        is_pending = isinstance(step, CorpusStep) or (is_pending and not step.is_costly)
+    yield len(stages)
+
+
+def _settle(engine: Engine, scanned: list[Scanned], regions: list[Region], verdicts: list[Verdicts]) -> Account:
     columns: Columns = {}
-    for before, each in scanned:
+    for each in scanned:
         merge_columns(columns, each.columns)
-        for page in each.pages:
-            page.positions_before = before
-    regions = regions_of(page for _, each in scanned for page in each.pages)
-    verdicts = decide_all(engine, engine.job.stages, regions)
     tasks = [
         (region, verdicts[number], columns, part_name(LEDGER, number, len(regions), "parquet"))
         for number, region in enumerate(regions)
@@ -73,7 +110,7 @@ def write_records(engine: Engine, account: Account) -> None:
     schema = None
     if job.write.format == "parquet":
         layout = Layout()
-        for _, each in account.scanned:
+        for each in account.scanned:
             layout.merge(each.layout)
         schema = layout.schema() or pa.schema([(job.read.text_field, pa.string())])
         account.json_text_fields = [each.name for each in schema if is_json_text(each)]
@@ -117,7 +154,7 @@ def rebuilding(engine: Engine, plan: Callable[[], Result], can_reread: bool) -> 
 def summarise(
     engine: Engine, account: Account, sources: Sequence[Source], fingerprint: str, wall_seconds: float
 ) -> Summary:
-    scanned, kept = [each for _, each in account.scanned], sum(each.kept for each in account.settled)
+    scanned, kept = account.scanned, sum(each.kept for each in account.settled)
     documents, errors = (
         sum(region.rows for region in account.regions),
         sum(each.bad_files + each.bad_records for each in scanned),
@@ -126,6 +163,9 @@ def summarise(
         row for table in error_tables(engine.work, account.errors) for row in table.slice(0, _ERRORS_SHOWN).to_pylist()
     )
     seconds = _total([each.seconds for each in scanned])
+    languages, kept_languages = (
+        _total([getattr(each, name) for each in account.settled]) for name in ("languages", "kept_languages")
+    )
     return Summary(
         read=documents + errors,
         kept=kept,
@@ -135,6 +175,11 @@ def summarise(
         first_errors=["{source}:{position}: {cause}".format(**row) for row in islice(rows, _ERRORS_SHOWN)],
         steps=_step_summaries(engine.job, account.settled),
         personal_data=dict(_total([each.personal_data for each in account.settled]).most_common()),
+        languages={
+            tag: Counts(count, kept_languages[tag])
+            for tag, count in sorted(languages.items(), key=lambda each: (-each[1], each[0]))
+        },
+        unchecked_for_toxicity=dict(_total([each.unchecked for each in account.settled]).most_common()),
         unmasked_fields=sorted({name for each in scanned for name in each.personal_fields}),
         json_text_fields=account.json_text_fields,
         input_files=len(sources),

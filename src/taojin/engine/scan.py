@@ -3,12 +3,15 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
 from taojin.engine.batching import documents_of, in_batches
+from taojin.engine.corpus_phase import Verdicts
 from taojin.engine.job import Job
 from taojin.engine.pages import Columns, Page, PageWriter
 from taojin.engine.slices import Cursor, chunks_of
@@ -16,11 +19,13 @@ from taojin.engine.stages import Documents, process
 from taojin.io.reading import Chunk, Fault, Meter, Piece, Problem
 from taojin.io.records import Records, leaves
 from taojin.io.schemas import Layout
+from taojin.shuffle.corpus import ROW_BITS
 from taojin.shuffle.tasks import Attempt
 from taojin.shuffle.workfiles import Segment
 from taojin.steps.safety.pii import Pii
 from taojin.steps.safety.pii.detect import mask_strings
 from taojin.steps.trail import READER
+from taojin.text.jit import Array
 
 _SAMPLED_RECORDS, _SAMPLED_VALUES, _SAMPLED_CHARS = 40, 2000, 1000
 _ERROR = pa.schema([("source", pa.string()), ("position", pa.int64()), ("cause", pa.string())])
@@ -35,6 +40,7 @@ class Scanned(msgspec.Struct):
     errors: Segment | None = None
     bad_records: int = 0
     bad_files: int = 0
+    positions_before: int = 0  # in its source; the driver knows this only when the earlier slices are done
     span: int = 0  # the positions read of the slice's last source
     stored_bytes: int = 0  # read so far, of the unit
     is_last: bool = True  # of the unit's slices
@@ -42,20 +48,43 @@ class Scanned(msgspec.Struct):
     personal_fields: list[str] = []
 
 
-def scan_pieces(attempt: Attempt, pieces: Sequence[Piece]) -> Scanned:
+class Pass(NamedTuple):
+    """How much of the recipe a scan runs, and what earlier passes decided about its slice."""
+
+    first_undecided: int
+    end: int
+    pages: list[tuple[int, int, Verdicts]]  # each page's first row in its region, its rows, and the region's verdicts
+
+    def job(self, whole: Job) -> Job:
+        write = whole.write if self.end == len(whole.stages) else None
+        return replace(whole, stages=whole.stages[: self.end], write=write, decided=self.first_undecided)
+
+    def duplicates(self, attempt: Attempt) -> Array:
+        """For each document of the slice, the number of the step that dropped it, or -1."""
+        found = [np.zeros(0, np.int16)]
+        for first_row, rows, verdicts in self.pages:
+            steps = np.full(1 << ROW_BITS, -1, np.int16)
+            for step, segments in verdicts.items():
+                for table in attempt.read(segments):
+                    steps[table["row"].to_numpy()[table["dropped"].to_numpy()]] = step
+            found.append(steps[first_row : first_row + rows])
+        return np.concatenate(found)
+
+
+def scan_pieces(attempt: Attempt, this: Pass, pieces: Sequence[Piece]) -> Scanned:
     options = attempt.job.read
-    scanned = scan(attempt, ((piece.source.name, chunks_of(piece, options, Meter())) for piece in pieces))
+    scanned = scan(attempt, this, ((piece.source.name, chunks_of(piece, options, Meter())) for piece in pieces))
     scanned.stored_bytes = sum(piece.stored_bytes for piece in pieces)
     return scanned
 
 
-def scan_part(attempt: Attempt, piece: Piece, first_chunk: int, chunks: int) -> Scanned:
+def scan_part(attempt: Attempt, this: Pass, piece: Piece, first_chunk: int, chunks: int) -> Scanned:
     key = (str(attempt.work), piece)
     cursor = _last_cursor.pop(key, None)
     _last_cursor.clear()
     if cursor is None or cursor.taken > first_chunk:
         cursor = Cursor(piece, attempt.job.read)
-    scanned = scan(attempt, [(piece.source.name, cursor.take(first_chunk, chunks))])
+    scanned = scan(attempt, this, [(piece.source.name, cursor.take(first_chunk, chunks))])
     scanned.is_last, scanned.stored_bytes = (
         cursor.at_end,
         piece.stored_bytes if cursor.at_end else cursor.meter.consumed,
@@ -64,18 +93,25 @@ def scan_part(attempt: Attempt, piece: Piece, first_chunk: int, chunks: int) -> 
     return scanned
 
 
-def scan_chunks(attempt: Attempt, source: str, chunks: list[Chunk], stored_bytes: int, is_last: bool) -> Scanned:
+def scan_chunks(
+    attempt: Attempt, this: Pass, source: str, chunks: list[Chunk], stored_bytes: int, is_last: bool
+) -> Scanned:
     """For a pipe, which the driver reads."""
-    scanned = scan(attempt, [(source, chunks)])
+    scanned = scan(attempt, this, [(source, chunks)])
     scanned.is_last, scanned.stored_bytes = is_last, stored_bytes
     return scanned
 
 
-def scan(attempt: Attempt, sources: Iterable[tuple[str, Iterable[Chunk]]]) -> Scanned:
-    job: Job = attempt.job
+def scan(attempt: Attempt, this: Pass, sources: Iterable[tuple[str, Iterable[Chunk]]]) -> Scanned:
+    job, duplicates = this.job(attempt.job), this.duplicates(attempt)
     start, seconds, scanned = time.perf_counter(), Counter[str](), Scanned()
     pages = PageWriter(attempt, job.write.format if job.write else None)
     for number, documents in enumerate(in_batches(_read(attempt, sources, scanned))):
+        if this.pages:
+            documents, duplicates = (
+                replace(documents, duplicate_at=duplicates[: len(documents)]),
+                duplicates[len(documents) :],
+            )
         outcome = process(job, documents, seconds)
         pages.add(outcome)
         if job.write and job.write.format == "parquet":

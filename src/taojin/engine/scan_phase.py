@@ -1,43 +1,61 @@
 """Handing out the scan tasks, whose number is known only once every long piece has met its end."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from taojin.engine.failure import TaskFailed
-from taojin.engine.scan import Scanned, scan_chunks, scan_part, scan_pieces
+from taojin.engine.scan import Pass, Scanned, scan_chunks, scan_part, scan_pieces
 from taojin.engine.slices import Cursor, Unit
 from taojin.shuffle.tasks import Engine, Task
 
+SliceKey = tuple[int, int]  # a unit's number, and the slice's within it
 
-def scan_all(engine: Engine, units: Sequence[Unit], streams: Mapping[int, Cursor]) -> list[tuple[int, Scanned]]:
-    """What each slice left, in order, after the positions that came before it in its source."""
+
+def scan_all(
+    engine: Engine,
+    phase: str,
+    units: Sequence[Unit],
+    streams: Mapping[int, Cursor],
+    pass_of: Callable[[SliceKey], Pass],
+) -> dict[SliceKey, Scanned]:
+    """What each slice left, in order, with the positions that came before it in its source."""
     total = sum(piece.stored_bytes for unit in units for piece in unit.pieces)
-    engine.observer.begin("scan", None if streams else total, "bytes")
-    feed = _ScanFeed(engine, units, streams)
+    engine.observer.begin(phase, None if streams else total, "bytes")
+    feed = _ScanFeed(engine, phase, units, streams, pass_of)
     try:
         engine.run(feed)
     except TaskFailed as failed:
         failed.positions_before = dict(feed.positions_before()).get(_key(failed.task))
         raise
-    return [(before, feed.results[key]) for key, before in feed.positions_before()]
+    for key, before in feed.positions_before():
+        feed.results[key].positions_before = before
+    return {key: feed.results[key] for key, _ in feed.positions_before()}
 
 
-def _key(task_name: str) -> tuple[int, int]:
-    unit, _, part = task_name.removeprefix("scan/").partition("-")
+def _key(task_name: str) -> SliceKey:
+    unit, _, part = task_name.partition("/")[2].partition("-")
     return int(unit), int(part)
 
 
 class _ScanFeed:
     """A worker stays with its long piece, since skipping costs. It joins another's only when nothing else is left."""
 
-    def __init__(self, engine: Engine, units: Sequence[Unit], streams: Mapping[int, Cursor]) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        phase: str,
+        units: Sequence[Unit],
+        streams: Mapping[int, Cursor],
+        pass_of: Callable[[SliceKey], Pass],
+    ) -> None:
+        self._phase, self._pass_of = phase, pass_of
         self._observer, self._units, self._streams = engine.observer, units, streams
         self._unstarted = iter(range(len(units)))
         self._next_part: dict[int, int] = {}  # of the long pieces whose end is not known
         self._bytes_read: dict[int, int] = {}
-        self.results: dict[tuple[int, int], Scanned] = {}
+        self.results: dict[SliceKey, Scanned] = {}
 
     def next(self, previous: Task | None) -> Task | None:
-        number = _key(previous.name)[0] if previous and previous.name.startswith("scan/") else None
+        number = _key(previous.name)[0] if previous and previous.name.startswith(f"{self._phase}/") else None
         if number not in self._next_part:
             number = next(self._unstarted, None)
         if number is None:
@@ -49,17 +67,18 @@ class _ScanFeed:
 
     def _task(self, number: int) -> Task:
         unit, part = self._units[number], self._next_part.get(number, 0)
-        name, piece, count = f"scan/{number}-{part}", unit.pieces[0], unit.chunks_a_slice
+        name, piece, count = f"{self._phase}/{number}-{part}", unit.pieces[0], unit.chunks_a_slice
+        this = self._pass_of((number, part))
         if count is None:
-            return Task(name, scan_pieces, (unit.pieces,))
+            return Task(name, scan_pieces, (this, unit.pieces))
         self._next_part[number] = part + 1
         if not unit.is_stream:
-            return Task(name, scan_part, (piece, part * count, count))
+            return Task(name, scan_part, (this, piece, part * count, count))
         cursor = self._streams[number]
         chunks = list(cursor.take(part * count, count))
         if cursor.at_end:
             del self._next_part[number]
-        return Task(name, scan_chunks, (piece.source.name, chunks, cursor.meter.consumed, cursor.at_end))
+        return Task(name, scan_chunks, (this, piece.source.name, chunks, cursor.meter.consumed, cursor.at_end))
 
     def done(self, task: Task, result: Scanned) -> None:
         number, _ = key = _key(task.name)
@@ -70,7 +89,7 @@ class _ScanFeed:
         self._bytes_read[number] = self._bytes_read.get(number, 0) + advance
         self._observer.advance(advance)
 
-    def positions_before(self) -> Iterator[tuple[tuple[int, int], int]]:
+    def positions_before(self) -> Iterator[tuple[SliceKey, int]]:
         """For each slice in order. One that has no result hides the rest of its source."""
         before: int | None = 0
         for number, unit in enumerate(self._units):

@@ -2,6 +2,7 @@
 
 Corpus steps only emit their keys here, and the steps after them run at once. What those do to a document that proves
 to be a duplicate is left out of the ledger. So the text is read once, and reaches the disk only after `pii`.
+Only a costly step waits for the verdicts: then the input is read again, and the steps before it run again.
 """
 
 import time
@@ -12,8 +13,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from taojin.audit.ledger import DUPLICATE
 from taojin.engine.failure import Place, TaskFailed, Whereabouts, failure
 from taojin.engine.job import Job
+from taojin.errors import UsageError
 from taojin.io.records import Records
 from taojin.steps.base import CorpusStep
 from taojin.steps.batch import Batch
@@ -33,12 +36,13 @@ class Documents:
     positions: Array
     drops: Array  # the reader's reason, or None
     is_html: Array
+    duplicate_at: Array  # the number of the corpus step that dropped it in an earlier pass, or -1
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def take(self, rows: Array) -> "Documents":
-        arrays = (self.sources, self.positions, self.drops, self.is_html)
+        arrays = (self.sources, self.positions, self.drops, self.is_html, self.duplicate_at)
         return Documents(self.records.take(rows), self.texts.take(rows), *(array[rows] for array in arrays))
 
     def place(self) -> Place:
@@ -88,10 +92,14 @@ def _apply(job: Job, documents: Documents, seconds: Counter[str]) -> tuple[Batch
         batch.trail.step_number, batch.trail.step_name = number, name
         start = time.perf_counter()
         try:
-            if isinstance(step, CorpusStep):
-                keys[name] = _keys(step, batch)
-            else:
+            if not isinstance(step, CorpusStep):
                 step.apply(batch)
+            elif number < job.decided:
+                batch.drop(documents.duplicate_at[batch.rows] == number, DUPLICATE)
+            else:
+                keys[name] = _keys(step, batch)
+        except UsageError:
+            raise
         except (Exception, SystemExit) as error:  # a user's step may raise anything
             raise failure(error, name, place) from None
         seconds[name] += time.perf_counter() - start  # type: ignore[assignment]

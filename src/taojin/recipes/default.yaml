@@ -5,10 +5,16 @@ steps:
   - normalize
   - strip_noise
   - length
+  - language
   - characters
   - sentences
   - gopher_repetition
   - entropy
+  - perplexity
+  - classifier: {min_score: null}
+  - quality
+  - keywords
+  - toxicity
   - exact
   - minhash
   - pii

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from taojin.errors import unknown
+from taojin.models.varieties import GROUPS, selectors
 from taojin.shuffle.corpus import Corpus
 from taojin.shuffle.grouping import Block
 from taojin.steps.batch import Batch
 from taojin.text.jit import Array
-from taojin.text.language import GROUPS, selectors
 from taojin.text.layout import SCRIPTS
 
 
@@ -27,6 +27,7 @@ def _not_boolean(value: Any) -> Any:
 
 
 Count = Annotated[int | None, Field(ge=0), BeforeValidator(_not_boolean)]
+Number = Annotated[float | None, BeforeValidator(_not_boolean)]
 Amount = Annotated[float | None, Field(ge=0), BeforeValidator(_not_boolean)]
 Share = Annotated[float | None, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 
@@ -46,6 +47,11 @@ class Step(BaseModel):
     def apply(self, batch: Batch) -> None:
         """Measure, edit or drop the documents. The result for one must not depend on the others in its batch."""
         raise NotImplementedError(f"{type(self).__name__} must define apply(batch)")
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether it pays to read the input again, so that this step sees nothing that an earlier corpus step drops."""
+        return False
 
     def prepare(self) -> None:
         """Load what the step needs. Called once before any work; raise `UsageError` if something is missing."""
@@ -105,10 +111,11 @@ class Filter(Step):
         if not any(name in options for options in self._by_language.values()):
             return np.full(len(batch), getattr(self, name), np.float64)
         codes, tags = batch.language_codes
-        table = self._tables.get((name, len(tags)))
-        if table is None:
-            table = self._tables[name, len(tags)] = np.array([self._options_for(tag)[name] for tag in tags], np.float64)
-        return table[codes]
+        present, index = np.unique(codes, return_inverse=True)
+        return np.array([self._options_for(tags[code])[name] for code in present.tolist()], np.float64)[index]
+
+    def defaults_by_language(self) -> Mapping[str, Mapping[str, Any]]:
+        return self.language_defaults
 
     def resolved_options(self) -> dict[str, Any]:
         options = super().resolved_options()
@@ -116,24 +123,26 @@ class Filter(Step):
         return options | ({"by_language": self._by_language} if self._by_language else {})
 
     @cached_property
-    def _tables(self) -> dict[tuple[str, int], Array]:
+    def _options_by_tag(self) -> dict[str, dict[str, Any]]:
         return {}
 
     @cached_property
     def _by_language(self) -> dict[str, dict[str, Any]]:
         merged = {
             key: {name: value for name, value in options.items() if name not in self.model_fields_set}
-            for key, options in self.language_defaults.items()
+            for key, options in self.defaults_by_language().items()
         }
         for key, options in self.by_language.items():
             merged[key] = merged.get(key, {}) | options
         return {key: options for key, options in merged.items() if options}
 
     def _options_for(self, tag: str) -> dict[str, Any]:
-        options = {name: getattr(self, name) for name in (*self.limit_names(), *self.language_options)}
-        for key in selectors(tag):
-            options |= self._by_language.get(key, {})
-        return options
+        if tag not in self._options_by_tag:
+            options = {name: getattr(self, name) for name in (*self.limit_names(), *self.language_options)}
+            for key in selectors(tag):
+                options |= self._by_language.get(key, {})
+            self._options_by_tag[tag] = options
+        return self._options_by_tag[tag]
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:

@@ -1,23 +1,25 @@
 """The documents that a step works on, with the analysis that steps share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from taojin.io.records import Records
+from taojin.models.language import shipped_language_model
+from taojin.models.varieties import selectors
 from taojin.steps.trail import Trail
 from taojin.text import ragged
 from taojin.text.code import find_code
 from taojin.text.jit import Array
-from taojin.text.language import TAGS, guess_languages
 from taojin.text.ragged import Arena, Ragged
 from taojin.text.rewrite import rewrite, rewrite_marked
 from taojin.text.tokens import Arenas, Tokenized, tokenize
 
 Analysis = TypeVar("Analysis", Ragged, Tokenized)
 
+HEADLINE_SIGNALS = ("quality", "toxicity")
 _LEAST_PROSE_BYTES, _LEAST_PROSE_SHARE = 40, 0.03
 
 
@@ -67,7 +69,7 @@ class Batch:
         self._tokens, self._code = _Cached(tokenize, Arenas(), size), _Cached(find_code, Arena(np.uint8), size)
         self._prose: tuple[Ragged, Tokenized] | None = None
         self._languages: Array | None = None
-        self._language_tags: Sequence[str] = TAGS
+        self._language_tags: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -113,15 +115,28 @@ class Batch:
 
     @property
     def language_codes(self) -> tuple[Array, Sequence[str]]:
-        """Each document's index into a list of tags, and that list."""
+        """Each document's index into a list of tags, and that list. Without a `language` step, the likeliest."""
         if self._languages is None:
-            self._languages = guess_languages(self.prose)
-            self.trail.record("language", self.rows, np.array(TAGS, object)[self._languages])
+            found = shipped_language_model().identify(self.prose_utf8, self.prose)
+            return self.set_languages(found.codes, found.tags)
         return self._languages, self._language_tags
+
+    def set_languages(self, codes: Array, tags: Sequence[str]) -> tuple[Array, Sequence[str]]:
+        self._languages, self._language_tags = codes, tags
+        self.trail.record("language", self.rows, np.array(self.languages, object))
+        return codes, tags
+
+    def is_in(self, languages: Collection[str]) -> Array:
+        """Which documents are in one of these languages or scripts."""
+        codes, tags = self.language_codes
+        present, index = np.unique(codes, return_inverse=True)
+        return np.array([any(key in languages for key in selectors(tags[code])) for code in present.tolist()], bool)[
+            index
+        ]
 
     @property
     def languages(self) -> list[str]:
-        """Tags such as `eng_Latn`, `zho_Hant` and `und_Cyrl`."""
+        """Tags such as `eng_Latn`, `zho_Hant` and `und`."""
         codes, tags = self.language_codes
         return [tags[code] for code in codes.tolist()]
 
@@ -134,7 +149,7 @@ class Batch:
         return self.trail.signal(column, self.rows)
 
     def record(self, signal: str, values: ArrayLike) -> Array:
-        """Put a signal in the ledger as `<step>_<signal>`. Returns the values as stored."""
+        """Put a signal in the ledger as `<step>_<signal>`, or `<step>` if the two are the same. Returns the values as stored."""
         array = np.asarray(values)
         if array.shape != (len(self),):
             raise ValueError(f"signal '{signal}' has shape {array.shape}, but the batch has {len(self)} documents")
@@ -143,7 +158,10 @@ class Batch:
         elif array.dtype.kind not in "biu" or not isinstance(values, np.ndarray):
             # A list may hold whole numbers in one batch and fractions in the next.
             array = array.astype(np.float32 if isinstance(values, np.ndarray) else np.float64)
-        self.trail.record(f"{self.trail.step_name}_{signal}", self.rows, array)
+        step = self.trail.step_name
+        self.trail.record(step if signal == step else f"{step}_{signal}", self.rows, array)
+        if signal in HEADLINE_SIGNALS:  # whatever its step is called
+            self.trail.record(signal, self.rows, array.astype(np.float32))
         return array
 
     def drop(self, which: ArrayLike, reason: str | Array) -> None:

@@ -14,10 +14,11 @@ from taojin.steps.base import Step
 
 ENTRY_POINT_GROUP = "taojin.steps"
 LAYERS = {
-    "prepare": ("extract", "normalize", "strip_noise", "url", "length"),
+    "prepare": ("extract", "normalize", "strip_noise", "url", "language", "length"),
     "rules": ("characters", "sentences", "gopher_repetition", "gopher_quality", "c4", "fineweb_quality", "entropy"),
+    "models": ("perplexity", "classifier", "quality"),
     "duplicates": ("exact", "minhash"),
-    "safety": ("pii",),
+    "safety": ("keywords", "toxicity", "pii"),
 }
 BUILT_IN = {name: layer for layer, names in LAYERS.items() for name in names}
 

@@ -35,10 +35,17 @@ class Trail:
 
     def signal(self, column: str, rows: Array) -> Array | None:
         """A numeric signal, with NaN where it was not measured."""
-        if column not in self._columns:
+        if column not in self.numeric_signals():
             return None
         _, stored, missing = self._columns[column]
         return np.where(missing[rows], np.nan, stored[rows])
+
+    def numeric_signals(self) -> list[str]:
+        return [
+            name
+            for name, (_, stored, _) in self._columns.items()
+            if stored.dtype != object and not name.startswith(EDITED)
+        ]
 
     def to_table(self) -> pa.Table:
         fields = [pa.field("dropped_at", pa.int16()), pa.field("reason", pa.string())]

@@ -21,12 +21,9 @@ FILLERS = [
     *"嗯 呃 啊 哦 噢 唉 哎 呀 嘛 啦 哈哈 呵呵 嘿嘿 嘻嘻 那个 那個 就是说 就是說 怎么说呢 怎麼說呢".split(),
 ]
 
-# Frequent in English prose, menus and spam alike, and rare in other languages of the Latin script.
-ENGLISH_CLUES = """
-the and of that with this you your from have has are were been they their there which what when where who why how
-would could should about into other more most some any than then these those it its his she our but not can by or be
-if at up out all one two new now get make made use used using see know like just only very also after before over time
-year years day days people way world life work first last next good great best free cheap buy sale price prices read
-view search contact sign click here page news reviews business products services health house water school book books
-game games women men black white red blue green small large high low old right
+ENGLISH_EVERYDAY_WORDS = """
+go going went come came eat drink buy sell want need like love think know see look say said tell make take give feel
+today tomorrow yesterday morning night day week year now always never really good bad nice happy tired busy big small
+beautiful cheap many much more most people friend friends family home house school food water money weather thing
+things
 """.split()

@@ -62,8 +62,7 @@ class Sentences(ProseRule):
     def measure(self, batch: Batch) -> Mapping[str, Array]:
         signals = by_name(_SIGNALS, _measure(self.text(batch), _words()))
         signals["count"] = signals["count"].astype(np.int32)
-        codes, tags = batch.language_codes
-        no_list = np.array([not tag.startswith(("eng", "zho")) for tag in tags])[codes]
+        no_list = ~batch.is_in(["eng", "zho"])
         for name in ("stop_words", "fillers", "lexical_density"):
             signals[name][no_list] = np.nan
         return signals

@@ -1,0 +1,191 @@
+"""Train the shipped models with `taojin train`.
+
+usage: train_models.py DATA_FOLDER [MODEL...]
+The folder holds `train/` and `corpus/`, as docs/models.md lists them, and `eval/`, which is read only to leave its
+texts out.
+"""
+
+import json
+import random
+import re
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+import taojin
+from taojin.io.compression import zstd
+from taojin.models.files import SHIPPED
+from taojin.models.varieties import MACROLANGUAGE_OF
+
+DATA = Path(sys.argv[1])
+EXAMPLES = Path(__file__).parent / "examples"
+SENTENCE = re.compile(r"[^\n.!?。！？]{30,}[.!?。！？]|[^\n.!?。！？a-z]{12,}[。！？]")
+
+
+def read(name):
+    with zstd.open(DATA / f"{name}.jsonl.zst") as file:
+        return [json.loads(line) for line in file]
+
+
+def fingerprints(text):
+    """Runs of 40 characters that start at places which the content picks, so that excerpts match their page."""
+    flat = re.sub(r"\s+", "", text)
+    return {flat[match.start() : match.start() + 40] for match in re.finditer(r"[.,。，](?=.{40})", flat)}
+
+
+@cache
+def held_for_evaluation():
+    names = [path.name.split(".")[0] for path in DATA.glob("eval/*.jsonl.zst")]
+    rows = [row for name in names if name.startswith(("quality", "toxic", "language")) for row in read(f"eval/{name}")]
+    return {row["id"] for row in rows}, set().union(*(fingerprints(row["text"]) for row in rows))
+
+
+@cache
+def usable(name):
+    """A file's rows, less those that are in an evaluation set."""
+    ids, runs = held_for_evaluation()
+
+    def is_free(row):
+        own = fingerprints(row["text"])
+        return row["id"] not in ids and len(own & runs) < max(min(3, len(own) / 4), 1)
+
+    return list(filter(is_free, read(name)))
+
+
+def cleaned(rows):
+    """As the default recipe hands them to its models."""
+    return list(taojin.Pipeline(["normalize", "strip_noise"]).process(rows))
+
+
+def texts(*names):
+    return [row["text"] for name in names for row in usable(name)]
+
+
+def sample(items, count):
+    return random.Random(0).sample(items, min(count, len(items)))
+
+
+def examples(items, label, weight=1.0):
+    return [{"text": text, "label": label, "weight": weight} for text in items]
+
+
+def own(name, label, weight):
+    """Model-labelled examples, written for this project."""
+    return examples((EXAMPLES / f"{name}.txt").read_text().strip().splitlines(), label, weight)
+
+
+def language():
+    def umbrella(label):
+        return MACROLANGUAGE_OF.get(label[:3], label[:3]) + label[3:]
+
+    by_label = defaultdict(list)
+    for row in usable("train/language_web"):
+        # Much of what is labelled Cantonese is standard Chinese.
+        if row["label"] != "yue_Hant" or len(re.findall("[嘅唔咗喺佢哋啲嘢冇]", row["text"])) >= 3:
+            by_label[row["label"].replace("zho_Hant", "zho_Hans")].append(row["text"])
+    covered, declarations = set(map(umbrella, by_label)), defaultdict(list)
+    for row in usable("train/language_udhr"):
+        declarations[row["label"]].append(row["text"])
+    for label, parts in declarations.items():
+        is_enough = sum(map(len, parts)) >= (5000 if label.endswith(("Latn", "Cyrl", "Hani", "Hans")) else 1500)
+        if label in by_label or (is_enough and umbrella(label) not in covered and label != "src_Latn"):
+            by_label[label] += parts
+    english = [row["text"] for row in usable("train/quality_en_edu")] + texts("corpus/en/c4")
+    by_label["eng_Latn"] += [text[:1000] for text in english]
+    chinese = texts("corpus/zh/wiki_hant", "corpus/zh/journals", "corpus/zh/web") + sample(
+        texts("corpus/zh/news"), 1000
+    )
+    by_label["zho_Hans"] += [text[:1500] for text in chinese]
+    return ["language"], [row for label, parts in by_label.items() for row in examples(parts, label)]
+
+
+def graded(name, targets):
+    return cleaned([{"text": row["text"], "label": targets[int(row["label"])], "weight": 1} for row in usable(name)])
+
+
+def quality_zh():
+    return ["classifier"], graded("train/quality_zh", (0, 0.35, 0.95, 1)) + cleaned(
+        examples(sample(texts("corpus/zh/wiki_hant"), 150) + sample(texts("corpus/zh/journals"), 40), 1, 0.5)
+    )
+
+
+def quality_en():
+    educational = [row | {"weight": 0.25} for row in graded("train/quality_en_edu", (0.15, 0.55, 0.9, 1, 1, 1))]
+    return ["classifier"], graded("train/quality_en", (0, 0.3, 0.95, 1)) + educational
+
+
+def statistics():
+    rows = graded("train/quality_en", (0, 0.35, 0.95, 1)) * 2 + graded("train/quality_zh", (0, 0.35, 0.95, 1))
+    return ["classifier", "--features", "shape"], rows
+
+
+def sentences(pages, count):
+    return sample(
+        [sentence.strip() for page in pages for sentence in SENTENCE.findall(page) if len(sentence) < 300], count
+    )
+
+
+def flagged_pages(name, weight):
+    return cleaned(
+        [
+            {"text": row["text"], "label": bool(set(row["flags"]) & set("pgsh")), "weight": weight}
+            for row in usable(name)
+        ]
+    )
+
+
+def labelled(name, weight):
+    return [{"text": row["text"], "label": int(row["label"]), "weight": weight} for row in usable(name)]
+
+
+def toxicity_zh():
+    reference = texts("corpus/zh/news", "corpus/zh/wiki_hant", "corpus/zh/journals")
+    clean = examples(sentences(reference, 5000), 0) + examples(sample(reference, 1500), 0)
+    return ["classifier"], labelled("train/toxic_zh_cold", 1) + flagged_pages("train/quality_zh", 4) + clean
+
+
+def toxicity_en():
+    rows = labelled("train/toxic_en_havoc", 1) + labelled("train/toxic_en_openai_moderation", 2)
+    rows += labelled("train/toxic_en_surge", 1) + sample(labelled("train/toxic_en_davidson", 0.3), 6000)
+    reference = texts("train/quality_en_edu", "corpus/en/news")
+    clean = examples(sentences(reference, 3000), 0, 0.5) + examples(sample(reference, 1500), 0, 0.5)
+    return ["classifier"], rows + flagged_pages("train/quality_en", 1) + clean
+
+
+def prose(name, least):
+    return [row["text"] for row in usable(name) if int(row["label"]) >= least]
+
+
+def ngram(reference):
+    unique = taojin.Pipeline(["normalize", "minhash"]).process({"text": text} for text in reference)
+    return ["lm", "--most-grams", "690000"], list(unique)
+
+
+def ngram_zh():
+    return ngram(texts("corpus/zh/news", "corpus/zh/wiki_hant", "corpus/zh/journals") + prose("train/quality_zh", 2))
+
+
+def ngram_en():
+    return ngram(
+        texts("corpus/en/news", "corpus/en/c4") + prose("train/quality_en_edu", 1) + prose("train/quality_en", 2)
+    )
+
+
+MODELS = {
+    each.__name__: each
+    for each in (language, quality_zh, quality_en, statistics, toxicity_zh, toxicity_en, ngram_zh, ngram_en)
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[2:] or MODELS:
+        (kind, *options), rows = MODELS[name]()
+        options += ["--weight-field", "weight"] * (kind == "classifier")
+        with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+            file.writelines(json.dumps(row) + "\n" for row in rows)
+            file.flush()
+            print(name, flush=True)
+            command = ["train", kind, file.name, "-o", SHIPPED / f"{name}.npz", "--overwrite", *options]
+            subprocess.run([sys.executable, "-m", "taojin", *command], check=True)

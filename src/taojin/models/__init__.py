@@ -1,0 +1,1 @@
+"""The built-in models, their training, and adapters to outside ones."""

@@ -1,0 +1,107 @@
+"""What a classifier sees of a text: its wording, or its shape. Each feature counts once, however often it occurs."""
+
+import numpy as np
+
+from taojin.text.characters import byte_at
+from taojin.text.hashing import combine
+from taojin.text.jit import Array, Record, helper
+from taojin.text.layout import DIGIT, EMOJI, LETTER, NEWLINE, PUNCTUATION, SPACE, STOP, SYMBOL
+from taojin.text.sampling import stretch
+from taojin.text.sentences import ends_with_stop
+from taojin.text.tokens import CHARS, line_tokens
+
+FEATURE_SETS = ("words", "shape")
+WORDS_SET = 0
+_TOKENS_READ, _STRETCHES = 1200, 4
+MOST_FEATURES = 2 * _TOKENS_READ
+_LEVELS = 12
+_LONG_LINE_BYTES, _SHORT_LINE_BYTES = 150, 40
+_COMMAS = np.array([ord(char) for char in ",、،"])
+
+
+@helper
+def word_of(token: Record) -> int:
+    """Numbers count only by their length."""
+    return -np.int64(token["chars"]) if token["kind"] == DIGIT else token["hash"]  # type: ignore[return-value]
+
+
+@helper
+def word_features(text: Array, tokens: Array, features: Array) -> int:
+    """Each token, and each pair of neighbours with whether a line break parts them."""
+    count = 0
+    for number in range(_STRETCHES):
+        start, end = stretch(len(tokens), _TOKENS_READ, _STRETCHES, number)
+        previous = combine(1, word_of(tokens[start - 1])) if start else 0
+        for index in range(start, end):
+            token = tokens[np.uint64(index)]
+            word, starts_line = combine(1, word_of(token)), byte_at(text, max(token["start"] - 1, 0)) == 0x0A
+            features[np.uint64(count)], features[np.uint64(count + 1)] = word, combine(previous + starts_line, word)
+            count, previous = count + 2, word
+    return count
+
+
+@helper
+def shape_features(text: Array, tokens: Array, lines: Array, counts: Array, features: Array) -> int:
+    """Measures that need no knowledge of the language. Each gives a feature for every level: reached, or not."""
+    filled, short, long_bytes, stopped_bytes = _line_shapes(tokens, lines)
+    capitalised, cased, commas = _word_shapes(text, tokens)
+    size, visible = max(len(text), 1), max(counts[CHARS] - counts[SPACE] - counts[NEWLINE], 1)
+    measures = (
+        long_bytes / size,
+        stopped_bytes / size,
+        short / max(filled, 1),
+        np.log2(size) / 7 - 1,
+        np.log2(1 + long_bytes) / 7 - 1,
+        np.sqrt(counts[DIGIT] / visible * 3),
+        np.sqrt((counts[SYMBOL] + counts[EMOJI]) / visible * 20),
+        np.sqrt(counts[PUNCTUATION] / size * 8),
+        np.sqrt(counts[STOP] / size * 40),
+        np.sqrt(commas / min(max(len(tokens), 1), _TOKENS_READ) * 8),
+        capitalised / cased if cased * 4 > min(len(tokens), _TOKENS_READ) else 0.15,
+    )
+    for number in range(len(measures)):
+        for level in range(_LEVELS):
+            reached = measures[number] * _LEVELS > level + 0.5
+            features[number * _LEVELS + level] = combine(combine(1, number * _LEVELS + level), reached)
+    return len(measures) * _LEVELS
+
+
+@helper
+def _line_shapes(tokens: Array, lines: Array) -> tuple[int, int, int, int]:
+    filled = short = long_bytes = stopped_bytes = 0
+    for number in range(len(lines)):
+        line = line_tokens(tokens, lines[number])
+        if len(line):
+            size = lines[number]["end"] - line[0]["start"]
+            filled, short = filled + 1, short + (size <= _SHORT_LINE_BYTES)
+            long_bytes += size * (size >= _LONG_LINE_BYTES)
+            stopped_bytes += size * (size >= 4 * _LONG_LINE_BYTES or ends_with_stop(line))
+    return filled, short, long_bytes, stopped_bytes
+
+
+@helper
+def _word_shapes(text: Array, tokens: Array) -> tuple[int, int, int]:
+    """Of the tokens read: those that start with an ASCII capital, with any ASCII letter, and the commas."""
+    capitalised = cased = commas = 0
+    for number in range(_STRETCHES):
+        start, end = stretch(len(tokens), _TOKENS_READ, _STRETCHES, number)
+        for index in range(start, end):
+            token = tokens[np.uint64(index)]
+            first, value = byte_at(text, token["start"]), token["hash"]
+            cased += (token["kind"] == LETTER) & (first < 0x80)
+            capitalised += (first >= 0x41) & (first <= 0x5A)
+            commas += (value == _COMMAS[0]) | (value == _COMMAS[1]) | (value == _COMMAS[2])
+    return capitalised, cased, commas
+
+
+@helper
+def distinct(features: Array, seen: Array) -> int:
+    """Turn features into buckets and keep each once. `seen` has a zero for each bucket, before and after."""
+    count = 0
+    for index in range(len(features)):
+        bucket = features[index] & len(seen) - 1
+        features[np.uint64(count)], count = bucket, count + 1 - seen[np.uint64(bucket)]
+        seen[np.uint64(bucket)] = 1
+    for index in range(count):
+        seen[np.uint64(features[index])] = 0
+    return count

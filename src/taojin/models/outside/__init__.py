@@ -1,0 +1,1 @@
+"""Adapters to the models of other libraries. Each library is an extra."""

@@ -1,0 +1,1 @@
+"""What `taojin train` does."""

@@ -1,0 +1,78 @@
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from taojin.errors import UsageError, unknown
+from taojin.models import classifier
+from taojin.models.outside.fasttext import FastText
+from taojin.steps.base import Number, option
+from taojin.steps.batch import Batch
+from taojin.steps.models.source import FASTTEXT, HUGGING_FACE, ModelStep, rows_by_model, score_prose
+from taojin.text.jit import Array
+
+# What the well-known quality and toxicity classifiers call their positive class.
+_POSITIVE_LABELS = ("hq", "1", "good", "positive", "pos", "toxic")
+
+
+class ClassifierStep(ModelStep):
+    """A step that takes any classifier: taojin's, fastText's or Hugging Face's."""
+
+    label: str | None = option(
+        None, "The label of your model whose probability is the score", coerce_numbers_to_str=True
+    )
+
+    def load(self, model: str, kind: str) -> Any:
+        if kind == FASTTEXT:
+            self._fasttext_label(loaded := FastText(Path(model)))
+            return loaded
+        if kind != HUGGING_FACE:
+            return classifier.Classifier.load(Path(model))
+        from taojin.models.outside.huggingface import SequenceClassifier
+
+        transformer = SequenceClassifier(model, self.device, self.batch_size, self.tokens)
+        transformer.columns(self.label)
+        return transformer
+
+    def own_scores(self, batch: Batch) -> Array:
+        model = self.loaded
+        if isinstance(model, classifier.Classifier):
+            return score_prose(batch, {model.probabilities: self.own_rows(batch)})
+        if isinstance(model, FastText):
+            label = self._fasttext_label(model)
+            return self.score_strings(
+                batch, lambda texts: [chances.get(label, 0.0) for chances in model.predict(texts)]
+            )
+        return self.score_strings(batch, lambda texts: model.scores(texts, self.label))
+
+    def _fasttext_label(self, model: FastText) -> str:
+        label = (
+            self.label.removeprefix("__label__")
+            if self.label
+            else next(filter(model.labels.__contains__, _POSITIVE_LABELS), None)
+        )
+        if label not in model.labels:
+            problem = unknown("label", label, model.labels) if label else "set `label`."
+            raise UsageError(f"{self.model}: {problem} The model has: {', '.join(model.labels[:20])}")
+        return label
+
+
+class Classifier(ClassifierStep):
+    """Drop texts that a quality classifier scores low.
+
+    Models for English and Chinese are shipped; other languages pass. `model` may come from `taojin train classifier`,
+    be a fastText `.bin` or `.ftz` such as DCLM's, or name a Hugging Face sequence classifier.
+    """
+
+    min_score: Number = option(0.5, "the classifier's score is too low")
+    max_score: Number = option(None, "the classifier's score is too high")
+
+    def shipped_names(self) -> Iterable[str]:
+        return "quality_en", "quality_zh"
+
+    def measure(self, batch: Batch) -> Mapping[str, Array]:
+        return {"score": self.own_scores(batch) if self.model else shipped_quality(batch)}
+
+
+def shipped_quality(batch: Batch) -> Array:
+    rows = rows_by_model(batch, "quality")
+    return score_prose(batch, {classifier.shipped_classifier(name).probabilities: rows[name] for name in rows})

@@ -1,0 +1,79 @@
+from collections.abc import Mapping
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from taojin.errors import UsageError, unknown
+from taojin.models.classifier import shipped_classifier
+from taojin.models.language import shipped_language_model
+from taojin.steps.base import Filter, Share, option
+from taojin.steps.batch import Batch
+from taojin.steps.models.classifier import shipped_quality
+from taojin.steps.models.source import shipped_version
+from taojin.text.jit import Array
+
+
+class Part(BaseModel):
+    """A signal counts as 0 at `worst` and 1 at `best`, and in proportion between."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    weight: float = Field(ge=0, le=1)
+    worst: float = 0
+    best: float = 1
+
+
+Weighted = Annotated[
+    Part, BeforeValidator(lambda value: {"weight": value} if isinstance(value, int | float) else value)
+]
+
+
+class Quality(Filter):
+    """Drop texts whose weighted score Q is too low.
+
+    `weights` sum to 1. `statistics` is the shape of the text, in any language: its lines, punctuation, digits and
+    capitals. `classifier` and `language` are those steps' scores, or the shipped models' if the recipe has no such step.
+    Any other name is a ledger column of an earlier step, such as `perplexity: {weight: 0.2, best: 100, worst: 2000}`.
+    Where a signal is missing, as for a language without a model, the others share its weight.
+    """
+
+    min_quality: Share = option(0.5, "the weighted quality score is too low")
+    weights: dict[str, Weighted] = option(
+        {"statistics": 0.3, "classifier": 0.5, "language": 0.2}, "Each signal's weight", validate_default=True
+    )
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        if abs((total := sum(part.weight for part in self.weights.values())) - 1) > 1e-3:
+            raise ValueError(f"the weights must sum to 1, not {total:g}; give all of them")
+        for name, part in self.weights.items():
+            if part.best == part.worst:
+                raise ValueError(f"weights.{name}: best and worst must differ")
+        return self
+
+    def version(self) -> str | None:
+        return shipped_version("statistics", "quality_en", "quality_zh", "language")
+
+    def measure(self, batch: Batch) -> Mapping[str, Array]:
+        total, weight = np.zeros((2, len(batch)))
+        for name, part in self.weights.items():
+            normalised = ((self._signal(batch, name) - part.worst) / (part.best - part.worst)).clip(0, 1)
+            total += np.nan_to_num(normalised) * part.weight
+            weight += np.isfinite(normalised) * part.weight
+        # Rounding lets a sum such as 0.3 + 0.2 reach 0.5.
+        return {"quality": np.divide(total, weight, out=np.full(len(batch), np.nan), where=weight > 0).round(6)}
+
+    def _signal(self, batch: Batch, name: str) -> Array:
+        if name == "statistics":
+            return batch.record(name, shipped_classifier(name).probabilities(batch.prose_utf8, batch.prose))
+        values = batch.signal(f"{name}_score")
+        if values is None and name == "classifier":
+            return batch.record(name, shipped_quality(batch))
+        if values is None and name == "language":
+            return batch.record(name, shipped_language_model().identify(batch.prose_utf8, batch.prose).confidence)
+        if values is None and (values := batch.signal(name)) is None:
+            known = ["statistics", "classifier", "language", *batch.trail.numeric_signals()]
+            raise UsageError(
+                f"quality.weights: {unknown('signal', name, known)} Its step must come earlier in the recipe"
+            )
+        return values

@@ -1,0 +1,83 @@
+import re
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import xxhash
+from pydantic import model_validator
+
+from taojin.errors import unknown
+from taojin.steps.base import Filter, Share, option
+from taojin.steps.batch import Batch
+from taojin.steps.files import File, digest_files, read_list
+from taojin.steps.safety.harms import HARMS, LEXICONS, MOST_CATEGORIES, count_hits, lexicon_with
+from taojin.text.lexicon import Lexicon
+
+_LEAST_DIFFERENT_TERMS, _LEAST_HITS = 2, 2
+
+
+class Keywords(Filter):
+    """Drop texts that are dense with the terms of a category; one hit never drops a text.
+
+    The categories `porn`, `gambling`, `scam` (with illegal services) and `abuse` are shipped for English and Chinese.
+    They need two different terms, and count for less among the words of news, law, medicine and teaching. The reason in
+    the ledger is the category.
+    """
+
+    density: Share = option(0.015, "Drop above this many terms for each word")
+    limits: dict[str, Share] = option({}, "Another density for some categories; null only measures")
+    categories: dict[str, tuple[str, ...] | File] = option(
+        {}, "Your own categories, or more terms for a shipped one: a list, or a file with a term on each line"
+    )
+
+    language_options: ClassVar = ("density",)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys([*HARMS, *self.categories]))
+
+    @model_validator(mode="after")
+    def _check_categories(self) -> Self:
+        if len(self._names) > MOST_CATEGORIES or not all(re.fullmatch(r"\w+", name) for name in self._names):
+            raise ValueError(
+                f"give at most {MOST_CATEGORIES - len(HARMS)} categories, named with letters, digits and _"
+            )
+        for name in self.limits.keys() - set(self._names):
+            raise ValueError(f"limits: {unknown('category', name, self._names)}")
+        return self
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        lists = {
+            name: terms if isinstance(terms, tuple) else read_list(terms).to_pylist()
+            for name, terms in self.categories.items()
+        }
+        return lexicon_with({self._names.index(name): terms for name, terms in lists.items()})
+
+    def prepare(self) -> None:
+        _ = self._lexicon
+
+    def version(self) -> str:
+        files = [
+            *sorted(LEXICONS.iterdir()),
+            *(terms for terms in self.categories.values() if not isinstance(terms, tuple)),
+        ]
+        return xxhash.xxh3_64_hexdigest(str(digest_files(files)).encode())
+
+    def explain(self, reason: str) -> str:
+        return f"dense with {reason} terms"
+
+    def apply(self, batch: Batch) -> None:
+        hits, shipped = count_hits(batch.tokenized.tokens, self._lexicon, len(self._names)), slice(len(HARMS))
+        density = hits.density * (hits.total >= _LEAST_HITS)
+        density[:, shipped] *= (hits.in_earnest * (hits.different >= _LEAST_DIFFERENT_TERMS))[:, shipped]
+        # An English term may be a harmless word of another language.
+        unknown_language = ~batch.is_in(["eng", "zho", "und"])
+        for number, name in enumerate(HARMS):
+            if name not in self.categories:
+                density[unknown_language, number] = np.nan
+        excess, usual = np.zeros_like(density), self.value_for(batch, "density")
+        for number, name in enumerate(self._names):
+            limit = np.array(self.limits.get(name, usual), np.float32)
+            excess[:, number] = np.nan_to_num(batch.record(name, density[:, number]) - limit)
+        batch.drop(excess.max(axis=1) > 0, np.array(self._names, object)[excess.argmax(axis=1)])

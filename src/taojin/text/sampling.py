@@ -1,0 +1,13 @@
+"""Which tokens of a long text a model reads."""
+
+from taojin.text.jit import helper
+
+
+@helper
+def stretch(size: int, budget: int, stretches: int, number: int) -> tuple[int, int]:
+    """One of several even stretches, from the first token to the last, that together hold at most the budget."""
+    if size <= budget:
+        return size * number // stretches, size * (number + 1) // stretches
+    length = budget // stretches
+    start = (size - length) * number // (stretches - 1)
+    return start, start + length
