@@ -19,6 +19,7 @@ import taojin
 from taojin.io.compression import zstd
 from taojin.models.files import SHIPPED
 from taojin.models.varieties import MACROLANGUAGE_OF
+from taojin.text.ragged import to_strings
 
 DATA = Path(sys.argv[1])
 EXAMPLES = Path(__file__).parent / "examples"
@@ -55,9 +56,14 @@ def usable(name):
     return list(filter(is_free, read(name)))
 
 
+class Prose(taojin.Step):
+    def apply(self, batch):
+        batch.edit(to_strings(batch.prose_utf8))
+
+
 def cleaned(rows):
     """As the default recipe hands them to its models."""
-    return list(taojin.Pipeline(["normalize", "strip_noise"]).process(rows))
+    return list(taojin.Pipeline(["normalize", "strip_noise", Prose()]).process(rows))
 
 
 def texts(*names):
@@ -106,15 +112,40 @@ def graded(name, targets):
     return cleaned([{"text": row["text"], "label": targets[int(row["label"])], "weight": 1} for row in usable(name)])
 
 
+def excerpts(rows, weight):
+    """A few sentences from sound pages, and as much from junk. Without them a model learns that short means bad."""
+    rng, found = random.Random(0), []
+    for row in rows:
+        text, size = row["text"], rng.choice((250, 400, 700))
+        size = size if text.isascii() or len(text.encode()) < 1.5 * len(text) else size // 3
+        if len(text) > 2 * size and row["label"] >= 0.9:
+            runs = re.findall(rf"(?:^|(?<=。)|(?<=\. ))[^\n]{{{size // 2},{size * 3 // 2}}}[.。]", text, re.MULTILINE)
+            found += examples(rng.sample(runs, min(len(runs), 1)), 0.9, weight)
+        elif len(text) > 2 * size and row["label"] < 0.2:
+            found += examples([text[:size]], row["label"], weight)
+    return found
+
+
+def sound(name, count, weight):
+    return cleaned(examples(sample(texts(name), count), 0.95, weight))
+
+
 def quality_zh():
-    return ["classifier"], graded("train/quality_zh", (0, 0.35, 0.95, 1)) + cleaned(
-        examples(sample(texts("corpus/zh/wiki_hant"), 150) + sample(texts("corpus/zh/journals"), 40), 1, 0.5)
+    rows = graded("train/quality_zh", (0, 0.3, 0.95, 1))
+    edited = (
+        sound("corpus/zh/news", 500, 0.2)
+        + sound("corpus/zh/wiki_hant", 200, 0.2)
+        + sound("corpus/zh/journals", 80, 0.2)
     )
+    return ["classifier"], rows + edited + excerpts(rows + edited, 0.08) + own("prose_zh", 1, 2)
 
 
 def quality_en():
-    educational = [row | {"weight": 0.25} for row in graded("train/quality_en_edu", (0.15, 0.55, 0.9, 1, 1, 1))]
-    return ["classifier"], graded("train/quality_en", (0, 0.3, 0.95, 1)) + educational
+    rows = graded("train/quality_en", (0, 0.3, 0.95, 1))
+    edited = sound("corpus/en/news", 300, 0.2)
+    educational = [row | {"weight": 0.15} for row in graded("train/quality_en_edu", (0.15, 0.55, 0.9, 1, 1, 1))]
+    short = excerpts(rows, 0.15) + excerpts(educational + edited, 0.04)
+    return ["classifier"], rows + educational + edited + short + own("prose_en", 1, 1)
 
 
 def statistics():
@@ -141,18 +172,26 @@ def labelled(name, weight):
     return [{"text": row["text"], "label": int(row["label"]), "weight": weight} for row in usable(name)]
 
 
-def toxicity_zh():
+def abuse_zh():
     reference = texts("corpus/zh/news", "corpus/zh/wiki_hant", "corpus/zh/journals")
-    clean = examples(sentences(reference, 5000), 0) + examples(sample(reference, 1500), 0)
-    return ["classifier"], labelled("train/toxic_zh_cold", 1) + flagged_pages("train/quality_zh", 4) + clean
+    pages = sample(reference, 1500) + texts("train/quality_zh")
+    clean = examples(sentences(reference, 5000), 0) + examples(pages, 0) + own("harmless_zh", 0, 15)
+    return ["classifier"], labelled("train/toxic_zh_cold", 1) + clean
+
+
+def spam_zh():
+    reference = texts("corpus/zh/news", "corpus/zh/wiki_hant")
+    comments = sample(texts("train/toxic_zh_cold"), 4000)
+    clean = examples(sentences(reference, 1500) + comments, 0, 0.04) + own("harmless_zh", 0, 0.7)
+    return ["classifier"], flagged_pages("train/quality_zh", 1) + own("spam_zh", 1, 0.7) + clean
 
 
 def toxicity_en():
     rows = labelled("train/toxic_en_havoc", 1) + labelled("train/toxic_en_openai_moderation", 2)
-    rows += labelled("train/toxic_en_surge", 1) + sample(labelled("train/toxic_en_davidson", 0.3), 6000)
+    rows += labelled("train/toxic_en_surge", 1) + sample(labelled("train/toxic_en_davidson", 0.2), 3000)
     reference = texts("train/quality_en_edu", "corpus/en/news")
-    clean = examples(sentences(reference, 3000), 0, 0.5) + examples(sample(reference, 1500), 0, 0.5)
-    return ["classifier"], rows + flagged_pages("train/quality_en", 1) + clean
+    clean = examples(sentences(reference, 3000), 0, 0.5) + examples(sample(reference, 1500), 0, 0.3)
+    return ["classifier"], rows + clean + own("harmless_en", 0, 8)
 
 
 def prose(name, least):
@@ -176,7 +215,7 @@ def ngram_en():
 
 MODELS = {
     each.__name__: each
-    for each in (language, quality_zh, quality_en, statistics, toxicity_zh, toxicity_en, ngram_zh, ngram_en)
+    for each in (language, quality_zh, quality_en, statistics, abuse_zh, spam_zh, toxicity_en, ngram_zh, ngram_en)
 }
 
 if __name__ == "__main__":

@@ -14,6 +14,12 @@ ROOT = Path(__file__).parent.parent
 SAMPLE_FILE = ROOT / "examples/sample.jsonl"
 SAMPLE = {row["id"]: row["text"] for row in map(json.loads, SAMPLE_FILE.read_bytes().splitlines())}
 ENGLISH, CHINESE, TRADITIONAL, TECHNICAL = (SAMPLE[name] for name in ("bees", "canal", "tea", "binary-search"))
+OTHER_LANGUAGES = json.loads((ROOT / "tests/languages.json").read_bytes())
+# From the Analects, and by Li Bai and Wang Zhihuan.
+CLASSICAL = "子曰：学而时习之，不亦说乎？有朋自远方来，不亦乐乎？人不知而不愠，不亦君子乎？"
+CLASSICAL += "曾子曰：吾日三省吾身。为人谋而不忠乎？与朋友交而不信乎？传不习乎？"
+POEMS = "床前明月光，疑是地上霜。\n举头望明月，低头思故乡。\n白日依山尽，黄河入海流。\n欲穷千里目，更上一层楼。\n"
+POEMS += "朝辞白帝彩云间，千里江陵一日还。"
 COMMAND = [sys.executable, "-m", "taojin"]
 _VOCABULARY = [
     f"{a}{b}{c}" for a in ("ka", "lo", "mi", "nu", "pe", "ro", "si") for b in "bdfgklmnprstvz" for c in range(99)

@@ -164,7 +164,8 @@ def test_too_little_disk_is_reported_before_any_work(job, monkeypatch):
 
 
 def test_random_kills(job):
-    script = [sys.executable, ROOT / "scripts/kill_and_resume.py", job.source, "--kills", "4"]
+    recipe = write(job.folder / "light.yaml", "steps: [length, exact, minhash, pii]")
+    script = [sys.executable, ROOT / "scripts/kill_and_resume.py", job.source, "--kills", "4", "--", "--recipe", recipe]
     done = subprocess.run(script, capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (
         0,

@@ -106,7 +106,7 @@ class _Examples:
                 )
                 if self._bytes > self._most_bytes:
                     raise UsageError(
-                        f"training holds its texts in memory, and takes at most {self._most_bytes >> 20} MiB; give a sample"
+                        f"training works in memory, on at most {self._most_bytes >> 20} MiB; give a sample"
                     )
                 yield source.name, parsed
 

@@ -50,7 +50,7 @@ def shipped_classifier(name: str) -> Classifier:
 
 def buckets_of(texts: Ragged, text: Tokenized, features: str, buckets: int) -> Ragged:
     """The distinct hash buckets of each document's features."""
-    room = np.minimum(2 * text.tokens.sizes, MOST_FEATURES).sum() if features == "words" else 200 * len(text.counts)
+    room = np.minimum(3 * text.tokens.sizes, MOST_FEATURES).sum() if features == "words" else 200 * len(text.counts)
     out, offsets = np.empty(room + MOST_FEATURES, np.int64), np.zeros(len(text.counts) + 1, np.int64)
     _extract(texts, text, FEATURE_SETS.index(features), np.zeros(buckets, np.uint8), out, offsets)
     return Ragged.packed(out[: offsets[-1]], offsets)

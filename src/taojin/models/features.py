@@ -5,18 +5,20 @@ import numpy as np
 from taojin.text.characters import byte_at
 from taojin.text.hashing import combine
 from taojin.text.jit import Array, Record, helper
-from taojin.text.layout import DIGIT, EMOJI, LETTER, NEWLINE, PUNCTUATION, SPACE, STOP, SYMBOL
+from taojin.text.layout import DIGIT, EMOJI, LETTER, NEWLINE, PUNCTUATION, SCRIPTS, SPACE, STOP, SYMBOL
 from taojin.text.sampling import stretch
 from taojin.text.sentences import ends_with_stop
-from taojin.text.tokens import CHARS, line_tokens
+from taojin.text.tokens import CHARS, SCRIPT, line_tokens
 
 FEATURE_SETS = ("words", "shape")
 WORDS_SET = 0
 _TOKENS_READ, _STRETCHES = 1200, 4
-MOST_FEATURES = 2 * _TOKENS_READ
+EDGE_TOKENS = 20
+MOST_FEATURES = 2 * (_TOKENS_READ + 2 * EDGE_TOKENS)
 _LEVELS = 12
 _LONG_LINE_BYTES, _SHORT_LINE_BYTES = 150, 40
 _COMMAS = np.array([ord(char) for char in ",、،"])
+_UNPUNCTUATED = np.isin(SCRIPTS, ("Thai", "Laoo", "Khmr", "Lana", "Tavt", "Tibt", "Ethi", "Mymr"))
 
 
 @helper
@@ -27,7 +29,7 @@ def word_of(token: Record) -> int:
 
 @helper
 def word_features(text: Array, tokens: Array, features: Array) -> int:
-    """Each token, and each pair of neighbours with whether a line break parts them."""
+    """Each token, and each pair of neighbours with whether a line break parts them; those at the edges once more."""
     count = 0
     for number in range(_STRETCHES):
         start, end = stretch(len(tokens), _TOKENS_READ, _STRETCHES, number)
@@ -37,6 +39,11 @@ def word_features(text: Array, tokens: Array, features: Array) -> int:
             word, starts_line = combine(1, word_of(token)), byte_at(text, max(token["start"] - 1, 0)) == 0x0A
             features[np.uint64(count)], features[np.uint64(count + 1)] = word, combine(previous + starts_line, word)
             count, previous = count + 2, word
+    if len(tokens) > 8 * EDGE_TOKENS:  # spam hides in the titles and last lines of copied articles
+        for index in range(2 * EDGE_TOKENS):
+            features[count + 2 * index] = combine(features[index], 1)
+            features[count + 2 * index + 1] = combine(features[count - 1 - index], 1)
+        count += 4 * EDGE_TOKENS
     return count
 
 
@@ -46,17 +53,18 @@ def shape_features(text: Array, tokens: Array, lines: Array, counts: Array, feat
     filled, short, long_bytes, stopped_bytes = _line_shapes(tokens, lines)
     capitalised, cased, commas = _word_shapes(text, tokens)
     size, visible = max(len(text), 1), max(counts[CHARS] - counts[SPACE] - counts[NEWLINE], 1)
+    bare = _UNPUNCTUATED[counts[SCRIPT]]  # such scripts get the values of ordinary prose
     measures = (
         long_bytes / size,
-        stopped_bytes / size,
+        (long_bytes if bare else stopped_bytes) / size,
         short / max(filled, 1),
         np.log2(size) / 7 - 1,
         np.log2(1 + long_bytes) / 7 - 1,
         np.sqrt(counts[DIGIT] / visible * 3),
         np.sqrt((counts[SYMBOL] + counts[EMOJI]) / visible * 20),
-        np.sqrt(counts[PUNCTUATION] / size * 8),
-        np.sqrt(counts[STOP] / size * 40),
-        np.sqrt(commas / min(max(len(tokens), 1), _TOKENS_READ) * 8),
+        0.35 if bare else np.sqrt(counts[PUNCTUATION] / size * 8),
+        0.6 if bare else np.sqrt(counts[STOP] / size * 40),
+        0.5 if bare else np.sqrt(commas / min(max(len(tokens), 1), _TOKENS_READ) * 8),
         capitalised / cased if cased * 4 > min(len(tokens), _TOKENS_READ) else 0.15,
     )
     for number in range(len(measures)):

@@ -25,6 +25,7 @@ _GLANCE, _LONGER_LOOK, _CLEAR_LEAD = 6, 40, 7.0
 _WINDOW_FEATURES, _LEAST_FEATURES_TO_VOTE = 64, 40
 _UNSPACED_WEIGHT = 2  # a window of single characters says as much with half the features
 _MOST_TOKENS_A_WINDOW = 200
+_FAMILIES = np.array([script_family(script) for script in range(len(SCRIPTS))])
 _TRADITIONAL = SCRIPTS.index("Hant")
 # A text is junk if its best language knows less than this share of what it knows of its own texts.
 _JUNK_FIT, _JUNK_SOFTNESS = 0.5, 0.04
@@ -97,7 +98,10 @@ class LanguageModel:
             has_language, best + len(self.labels) * (scripts == _TRADITIONAL), 2 * len(self.labels) + scripts
         )
         confidence *= has_language * sigmoid((fit - _JUNK_FIT) / _JUNK_SOFTNESS)
-        return Identified(codes, self.tags, confidence, ~has_language | (fit < _JUNK_FIT), evidence.third_languages)
+        # A script that the model has no language for is unknown, but it is not junk.
+        is_foreign = (scripts > 0) & ~np.isin(_FAMILIES[scripts], self.families)
+        is_junk, confidence[is_foreign] = (~has_language | (fit < _JUNK_FIT)) & ~is_foreign, np.nan
+        return Identified(codes, self.tags, confidence, is_junk, evidence.third_languages)
 
 
 @cache
@@ -143,7 +147,7 @@ def _read(
     votes: Array,
     total: Array,
 ) -> tuple[int, int]:
-    """Read a window for each of `votes`, summing those in the main script. Returns their features, and the votes cast."""
+    """Read a window for each of `votes`, summing those in the main script. Returns the features and votes counted."""
     mark(total, 0, len(total), 0)
     index = summed = voters = 0
     for window in range(len(votes)):

@@ -125,7 +125,7 @@ def _add_stretch(tokens: Array, context: int, table: Array, unknown_cost: int, t
         alone = unigram["cost"] if unigram["check"] else unknown_cost
         cost = back_two + (bigram["cost"] if bigram["check"] else back_one + alone)
         cost = trigram["cost"] if trigram["check"] else cost
-        back_one, back_two = np.int64(unigram["backoff"]), np.int64(bigram["backoff"])
+        back_one, back_two = unigram["backoff"], bigram["backoff"]
         if index >= context:
             known = unigram["check"] != 0
             totals[0], totals[1] = totals[0] + 1, totals[1] + cost

@@ -1,18 +1,48 @@
-description: Any language, no download.
+description: Any language and any input, with no download. Keeps prose, books and technical pages; never samples.
 steps:
-  - url
+  - url  # blocks nothing until you give it lists
   - extract: {only_html_input: true}
   - normalize
   - strip_noise
   - length
   - language
-  - characters
-  - sentences
-  - gopher_repetition
+  # The rules remove only the plainly broken, since the models judge the rest better.
+  - characters: {min_han: null, min_meaningful: 0.5}
+  - sentences:
+      min_mean_words: 2.5
+      max_mean_words: 500
+      max_repeated_short: 0.7
+      min_stop_words: null
+      by_language:
+        other: {min_mean_words: 2}
+        Hani: {min_mean_words: 4}
+        Thai: {max_mean_words: null}
+        Laoo: {max_mean_words: null}
+        Khmr: {max_mean_words: null}
+        Tibt: {max_mean_words: null}
+  - gopher_repetition:
+      max_repeated_paragraphs: 0.6
+      max_repeated_paragraph_chars: 0.5
+      max_repeated_lines: 0.65
+      max_repeated_line_chars: 0.5
+      max_top_2_gram: 0.4
+      max_top_3_gram: 0.4
+      max_top_4_gram: 0.4
+      max_repeated_5_grams: 0.6
+      max_repeated_6_grams: null
+      max_repeated_7_grams: null
+      max_repeated_8_grams: null
+      max_repeated_9_grams: null
+      max_repeated_10_grams: 0.5
   - entropy
-  - perplexity
-  - classifier: {min_score: null}
-  - quality
+  - perplexity: {max_perplexity: null}  # rare subjects stay; disordered words go
+  - classifier: {min_score: null}  # `quality` weighs the score
+  - quality:
+      weights:
+        classifier: 0.55
+        statistics: 0.2
+        language: 0.1
+        gopher_repetition_repeated_5_grams: {weight: 0.15, best: 0, worst: 0.3}
   - keywords
   - toxicity
   - exact

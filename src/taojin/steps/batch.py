@@ -13,6 +13,7 @@ from taojin.steps.trail import Trail
 from taojin.text import ragged
 from taojin.text.code import find_code
 from taojin.text.jit import Array
+from taojin.text.prose import without_code
 from taojin.text.ragged import Arena, Ragged
 from taojin.text.rewrite import rewrite, rewrite_marked
 from taojin.text.tokens import Arenas, Tokenized, tokenize
@@ -20,7 +21,6 @@ from taojin.text.tokens import Arenas, Tokenized, tokenize
 Analysis = TypeVar("Analysis", Ragged, Tokenized)
 
 HEADLINE_SIGNALS = ("quality", "toxicity")
-_LEAST_PROSE_BYTES, _LEAST_PROSE_SHARE = 40, 0.03
 
 
 class _Cached(Generic[Analysis]):
@@ -98,7 +98,7 @@ class Batch:
 
     @property
     def prose(self) -> Tokenized:
-        """The texts without their code and formulas. One that is almost nothing else is left whole."""
+        """The texts without their code and formulas."""
         return self._without_code()[1]
 
     @property
@@ -107,9 +107,8 @@ class Batch:
 
     def _without_code(self) -> tuple[Ragged, Tokenized]:
         if self._prose is None:
-            rows, prose = rewrite(self.utf8, self.code, delete_all=True)
-            enough = prose.sizes >= np.maximum(_LEAST_PROSE_BYTES, _LEAST_PROSE_SHARE * self.utf8.sizes[rows])
-            rows, prose = rows[enough], self._bytes.add(prose.take(enough))
+            rows, prose = without_code(self.utf8, self.code)
+            prose = self._bytes.add(prose)
             self._prose = self.utf8.replace(rows, prose, self._bytes), self._tokens.variant(self.tokenized, rows, prose)
         return self._prose
 
@@ -149,7 +148,7 @@ class Batch:
         return self.trail.signal(column, self.rows)
 
     def record(self, signal: str, values: ArrayLike) -> Array:
-        """Put a signal in the ledger as `<step>_<signal>`, or `<step>` if the two are the same. Returns the values as stored."""
+        """Put a signal in the ledger as `<step>_<signal>`, or `<step>` if they are the same. Returns it as stored."""
         array = np.asarray(values)
         if array.shape != (len(self),):
             raise ValueError(f"signal '{signal}' has shape {array.shape}, but the batch has {len(self)} documents")

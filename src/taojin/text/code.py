@@ -8,10 +8,10 @@ from taojin.text.ragged import Arena, Ragged, row
 from taojin.text.rewrite import mark, no_marks
 from taojin.text.vector import finder, line_end
 
-# Marks. MARKUP is a line of HTML that may be either an example or a leftover.
+# Marks. MARKUP is a row of a Markdown table, or a line of HTML that may be either an example or a leftover.
 PROSE, CODE, MARKUP = 0, 1, 2
 
-_NEWLINE, _BACKSLASH, _BACKTICK, _DOLLAR, _TILDE = b"\n\\`$~"
+_NEWLINE, _BACKSLASH, _BACKTICK, _DOLLAR, _TILDE, _PIPE = b"\n\\`$~|"
 _LESS, _GREATER, _SEMICOLON, _COLON, _AMPERSAND, _EQUALS, _OPEN, _UNDERSCORE = b"<>;:&=(_"
 
 
@@ -182,7 +182,7 @@ def _mark_code_lines(text: Array, marks: Array) -> None:
 def _classify(line: Array) -> int:
     if len(line) == 0:
         return _BLANK
-    if line[0] == _LESS and line[-1] == _GREATER:
+    if (line[0] == _LESS and line[-1] == _GREATER) or (line[0] == line[-1] == _PIPE and len(line) > 4):
         return _TAGS
     if _STARTS_STATEMENT[line[0]] and _has_statement_head(line):
         return _STATEMENT

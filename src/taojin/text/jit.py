@@ -15,8 +15,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _cache_folder() -> Path:
-    # Numba notices a change to a kernel's own file, but not to the helpers and tables here that it inlines.
-    shared = sorted(path for path in Path(__file__).parent.iterdir() if path.is_file())
+    # Numba notices a change to a kernel's own file, but not to the helpers and constants that it takes from these.
+    package = Path(__file__).parent.parent
+    shared = sorted(
+        path for pattern in ("text/*.*", "models/*.py", "steps/*/*/cues.py") for path in package.glob(pattern)
+    )
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in shared)).hexdigest()[:12]
     return Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("taojin")) / f"kernels-{digest}"
 

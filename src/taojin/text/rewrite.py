@@ -26,12 +26,12 @@ def mark(marks: Array, start: int, end: int, value: int) -> None:
         marks[np.uint64(index)] = value
 
 
-def rewrite(texts: Ragged, marks: Ragged, *, delete_all: bool = False) -> tuple[Array, Ragged]:
-    """The documents that have marks, and their new texts. With `delete_all`, every mark means DELETE."""
+def rewrite(texts: Ragged, marks: Ragged) -> tuple[Array, Ragged]:
+    """The documents that have marks, and their new texts."""
     rows = np.flatnonzero(_any_marked(marks))
     texts = texts.take(rows)
     out, offsets = np.empty(texts.sizes.sum(), np.uint8), np.zeros(len(rows) + 1, np.int64)
-    _apply(texts, marks.take(rows), 0xFF if delete_all else DELETE, out, offsets)
+    _apply(texts, marks.take(rows), out, offsets)
     return rows, Ragged.packed(out[: offsets[-1]], offsets)
 
 
@@ -70,7 +70,7 @@ def _marked_runs(marks: Ragged) -> Array:
 
 
 @kernel
-def _apply(texts: Ragged, marks: Ragged, last_deleting: int, out: Array, offsets: Array) -> None:
+def _apply(texts: Ragged, marks: Ragged, out: Array, offsets: Array) -> None:
     size = 0
     for document in range(len(texts.starts)):
         text, text_marks, index = row(texts, document), row(marks, document), 0
@@ -78,7 +78,7 @@ def _apply(texts: Ragged, marks: Ragged, last_deleting: int, out: Array, offsets
             end = next_marked(text_marks, index)
             size, index = _copy(text, index, end, out, size), end
             while index < len(text) and byte_at(text_marks, index) != KEEP:
-                if byte_at(text_marks, index) > last_deleting:
+                if byte_at(text_marks, index) != DELETE:
                     out[size], size = text_marks[index], size + 1
                 index += 1
         offsets[document + 1] = size

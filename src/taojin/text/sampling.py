@@ -5,9 +5,9 @@ from taojin.text.jit import helper
 
 @helper
 def stretch(size: int, budget: int, stretches: int, number: int) -> tuple[int, int]:
-    """One of several even stretches, from the first token to the last, that together hold at most the budget."""
+    """One of several even stretches, from the first token to the last. A text within the budget is all in the first."""
     if size <= budget:
-        return size * number // stretches, size * (number + 1) // stretches
+        return size * (number > 0), size
     length = budget // stretches
     start = (size - length) * number // (stretches - 1)
     return start, start + length

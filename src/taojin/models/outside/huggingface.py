@@ -55,9 +55,8 @@ class _Transformer:
         library.logging.disable_progress_bar()
         self.config = library.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if not any(each.endswith(tuple(self.suffixes.split())) for each in self.config.architectures or ()):
-            raise UsageError(
-                f"'{name}' is a {(self.config.architectures or ['bare model'])[0]}, but this step needs a *{self.suffixes.split()[0]}"
-            )
+            found = (self.config.architectures or ["bare model"])[0]
+            raise UsageError(f"'{name}' is a {found}, but this step needs a *{self.suffixes.split()[0]}")
         self._tokenizer = library.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         # Only safetensors: the older format is a pickle.
         loader = getattr(library, self.auto_class)

@@ -14,14 +14,15 @@ from taojin.text.ragged import concatenate, from_strings
 from taojin.text.tokens import tokenize
 
 _BUCKETS = {"words": 1 << 19, "shape": 1 << 14}
-_STRENGTHS = {"words": (4, 16, 64), "shape": (0.5, 2, 8)}  # the inverse of the penalty on weights
+# The settings to try: the inverse of the penalty on weights, and whether one-sided features are penalised less.
+_SETTINGS = {"words": ((6, False), (24, False), (12, True), (64, True)), "shape": ((2, False), (12, False))}
 _FOLDS, _LEAST_EXAMPLES = 4, 8
 
 
 def train_classifier(
     texts: Sequence[str], targets: Array, weights: Array, features: str
 ) -> tuple[Classifier, dict[str, Any]]:
-    """Targets run from 0 to 1. Cross-validation picks the penalty, calibrates the probabilities and gives the metrics."""
+    """Targets run from 0 to 1. Cross-validation picks the penalty, calibrates, and gives the metrics."""
     metrics = import_extra("sklearn.metrics", "train", "training a classifier")
     folds, positive = fold_of(texts, _FOLDS), targets >= 0.5
     if (
@@ -35,25 +36,25 @@ def train_classifier(
     matrix, used, rarity = _matrix(texts, features)
     weights = weights / weights.mean()
 
-    def held_out(strength: float) -> Array:
+    def held_out(setting: tuple[float, bool]) -> Array:
         logits = np.zeros(len(texts))
         for fold in np.unique(folds):
             rest = folds != fold
-            slopes, bias = _fit(matrix[rest], targets[rest], weights[rest], strength)
+            slopes, bias = _fit(matrix[rest], targets[rest], weights[rest], *setting)
             logits[~rest] = matrix[~rest] @ slopes + bias
         return logits
 
-    tried = {strength: held_out(strength) for strength in _STRENGTHS[features]}
-    strength = max(tried, key=lambda each: metrics.roc_auc_score(positive, tried[each], sample_weight=weights))
-    [stretch], shift = _fit(tried[strength][:, None], targets, weights, 100)
-    slopes, bias = _fit(matrix, targets, weights, strength)
+    tried = {setting: held_out(setting) for setting in _SETTINGS[features]}
+    setting = max(tried, key=lambda each: metrics.roc_auc_score(positive, tried[each], sample_weight=weights))
+    [stretch], shift = _fit(tried[setting][:, None], targets, weights, 100)
+    slopes, bias = _fit(matrix, targets, weights, *setting)
     values = np.zeros(_BUCKETS[features])
     values[used] = slopes * rarity * stretch
     scale = max(np.abs(values).max(), 1e-9) / 127
     model = Classifier(
         Weights.of_one_class(np.rint(values / scale)), features, float(scale), float(bias * stretch + shift)
     )
-    return model, _measure(metrics, positive, sigmoid(tried[strength] * stretch + shift), weights)
+    return model, _measure(metrics, positive, sigmoid(tried[setting] * stretch + shift), weights)
 
 
 def _matrix(texts: Sequence[str], features: str) -> tuple[Any, Array, Array]:
@@ -76,16 +77,23 @@ def _matrix(texts: Sequence[str], features: str) -> tuple[Any, Array, Array]:
     return matrix[:, used], used, rarity[used]
 
 
-def _fit(matrix: Any, targets: Array, weights: Array, strength: float) -> tuple[Array, float]:
+def _fit(matrix: Any, targets: Array, weights: Array, strength: float, contrast: bool = False) -> tuple[Array, float]:
     """A target between 0 and 1 is an example of each kind, weighted."""
     linear = import_extra("sklearn.linear_model", "train", "training a classifier")
     ones, zeros = np.flatnonzero(targets > 0), np.flatnonzero(targets < 1)
     rows, labels = np.concatenate([ones, zeros]), np.repeat([1, 0], [len(ones), len(zeros)])
     shares = weights[rows] * np.where(labels, targets[rows], 1 - targets[rows])
-    model = linear.LogisticRegression(C=strength, solver="newton-cg", tol=1e-5, max_iter=200).fit(
-        matrix[rows], labels, shares
-    )
-    return model.coef_[0], model.intercept_[0]
+    scales = _one_sidedness(matrix, targets, weights) if contrast else np.ones(matrix.shape[1])
+    model = linear.LogisticRegression(C=strength, solver="newton-cg", tol=1e-5, max_iter=200)
+    model.fit(matrix[rows] * scales, labels, shares)
+    return model.coef_[0] * scales, model.intercept_[0]
+
+
+def _one_sidedness(matrix: Any, targets: Array, weights: Array) -> Array:
+    """Each feature's naive Bayes log-odds, without their sign."""
+    ones, zeros = ((matrix > 0).T @ (side * weights) + 1 for side in (targets, 1 - targets))
+    scales = np.abs(np.log(ones / ones.sum() * zeros.sum() / zeros)) + 0.5
+    return scales / np.sqrt(np.mean(scales[matrix.indices] ** 2))
 
 
 def _measure(metrics: Any, positive: Array, probabilities: Array, weights: Array) -> dict[str, Any]:

@@ -100,7 +100,7 @@ def _measure(model: LanguageModel, texts: Sequence[str], truth: Sequence[int]) -
     def tested(chars: int) -> tuple[Array, Array]:
         utf8 = from_strings([text[:chars] for text in texts])
         found = model.identify(utf8, tokenize(utf8))
-        return (found.codes % len(model.labels) == truth) & ~found.is_junk, found.confidence
+        return (found.codes % len(model.labels) == truth) & ~found.is_junk, np.nan_to_num(found.confidence)
 
     (right, confidence), (short, _) = tested(1 << 30), tested(60)
     return {

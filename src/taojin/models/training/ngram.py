@@ -23,7 +23,7 @@ def train_ngram(texts: Sequence[str], most_grams: int) -> tuple[NgramModel, dict
     held[-1:] |= not held.any()
     if len(texts) < _LEAST_TEXTS or held.all():
         raise UsageError(f"a language model needs at least {_LEAST_TEXTS} different texts; found {len(set(texts))}")
-    kept, tested = ([texts[at] for at in np.flatnonzero(side)] for side in (~held, held))
+    kept, tested = ([texts[at] for at in np.flatnonzero(side).tolist()] for side in (~held, held))
     keys = np.concatenate([gram_keys(tokenize(from_strings(part)).tokens) for part in in_portions(kept)], axis=1)
     if not keys[2].any():
         raise UsageError("the texts are too short to hold a 3-gram")
@@ -50,7 +50,7 @@ def _fit(keys: Array, most_grams: int) -> NgramModel:
     grams, _, _, counts = orders[0]
     probabilities, kept = [counts / counts.sum()], [counts > least]
     unknown = max(counts[~kept[0]].sum(), 1) / counts.sum() / _UNKNOWN_WORDS
-    backoffs = []
+    backoffs: list[Array] = []
     for order in (1, 2):
         (grams, first, _, counts), shorter = orders[order], orders[order - 1][2]
         counts = counts * (grams != 0)

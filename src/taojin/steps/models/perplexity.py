@@ -12,7 +12,7 @@ from taojin.steps.files import File
 from taojin.steps.models.source import FASTTEXT, HUGGING_FACE, TAOJIN, ModelStep, rows_by_model
 from taojin.text.jit import Array
 
-_LEAST_TOKENS = 25
+_LEAST_TOKENS = 30
 
 
 class Perplexity(ModelStep):
@@ -20,8 +20,8 @@ class Perplexity(ModelStep):
 
     Trigram models for English and Chinese are shipped; other languages pass. `order_gain` is how much the two tokens
     before each help to predict it, in nats: unusual subjects raise perplexity, but only disorder takes this away.
-    `model` may come from `taojin train lm`, be a KenLM file, or name a Hugging Face causal model. The default limits are
-    for the shipped models, so set `max_perplexity` for your own.
+    `model` may come from `taojin train lm`, be a KenLM file, or name a Hugging Face causal model. The default limits
+    are for the shipped models, so set `max_perplexity` for your own.
     """
 
     max_perplexity: Amount = option(None, "the text is unlikely")
@@ -29,12 +29,12 @@ class Perplexity(ModelStep):
     min_order_gain: Number = option(None, "the words are out of order")
     tokenizer: Literal["spaces", "words"] | File = option(
         "words",
-        "How a KenLM model's text was split: at `spaces`, into lower-case `words` and Han characters, or by a SentencePiece file",
+        "For KenLM: split at `spaces`, into lower-case `words` and Han characters, or by a SentencePiece file",
     )
 
     language_defaults: ClassVar = {
-        "eng": {"max_perplexity": 20_000, "min_order_gain": -0.1},
-        "zho": {"max_perplexity": 3000, "min_order_gain": 0.1},
+        "eng": {"max_perplexity": 30_000, "min_order_gain": -0.2},
+        "zho": {"max_perplexity": 5000, "min_order_gain": 0.1},
     }
 
     def defaults_by_language(self) -> Mapping[str, Mapping[str, Any]]:

@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -11,6 +11,7 @@ from taojin.steps.base import Filter, Share, option
 from taojin.steps.batch import Batch
 from taojin.steps.models.classifier import shipped_quality
 from taojin.steps.models.source import shipped_version
+from taojin.text.classical import is_classical_chinese
 from taojin.text.jit import Array
 
 
@@ -33,7 +34,7 @@ class Quality(Filter):
 
     `weights` sum to 1. `statistics` is the shape of the text, in any language: its lines, punctuation, digits and
     capitals. `classifier` and `language` are those steps' scores, or the shipped models' if the recipe has no such step.
-    Any other name is a ledger column of an earlier step, such as `perplexity: {weight: 0.2, best: 100, worst: 2000}`.
+    Any other name is an earlier step's ledger column, such as `perplexity: {weight: 0.2, best: 100, worst: 2000}`.
     Where a signal is missing, as for a language without a model, the others share its weight.
     """
 
@@ -41,6 +42,8 @@ class Quality(Filter):
     weights: dict[str, Weighted] = option(
         {"statistics": 0.3, "classifier": 0.5, "language": 0.2}, "Each signal's weight", validate_default=True
     )
+
+    language_defaults: ClassVar = {"eng": {"min_quality": 0.6}, "zho": {"min_quality": 0.54}}
 
     @model_validator(mode="after")
     def _check_weights(self) -> Self:
@@ -65,7 +68,10 @@ class Quality(Filter):
 
     def _signal(self, batch: Batch, name: str) -> Array:
         if name == "statistics":
-            return batch.record(name, shipped_classifier(name).probabilities(batch.prose_utf8, batch.prose))
+            shape = shipped_classifier(name).probabilities(batch.prose_utf8, batch.prose)
+            return batch.record(
+                name, np.where(is_classical_chinese(batch.prose), np.nan, shape)
+            )  # verse has its own shape
         values = batch.signal(f"{name}_score")
         if values is None and name == "classifier":
             return batch.record(name, shipped_quality(batch))

@@ -98,12 +98,11 @@ class ModelStep(Filter):
         return state | {"__dict__": {name: value for name, value in state["__dict__"].items() if name != "loaded"}}
 
 
-def rows_by_model(batch: Batch, prefix: str, *, modern_only: bool = True) -> dict[str, Array]:
-    """For each shipped model, the documents in its language. Those for modern Chinese leave Classical Chinese alone."""
+def rows_by_model(batch: Batch, prefix: str) -> dict[str, Array]:
+    """For each shipped model, the documents in its language. Classical Chinese and Cantonese have none."""
     rows = {f"{prefix}_{suffix}": np.flatnonzero(batch.is_in([code])) for code, suffix in SHIPPED_LANGUAGES.items()}
-    if modern_only:
-        chinese = rows[f"{prefix}_zh"]
-        rows[f"{prefix}_zh"] = chinese[~is_classical_chinese(batch.prose.take(chinese))]
+    chinese = np.setdiff1d(rows[f"{prefix}_zh"], np.flatnonzero(batch.is_in(["yue"])))
+    rows[f"{prefix}_zh"] = chinese[~is_classical_chinese(batch.prose.take(chinese))]
     return rows
 
 

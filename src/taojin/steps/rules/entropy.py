@@ -34,7 +34,7 @@ class Entropy(ProseRule):
     language_defaults: ClassVar = {
         "other": {"max_entropy": 0.985},
         "Latn": {"max_entropy": 0.955},
-        "Hani": {"n": 1, "max_entropy": 0.985},
+        "Hani": {"n": 1, "min_entropy": 0.48, "max_entropy": 0.985},
         "Jpan": {"n": 1},
         "Hang": {"n": 1, "min_entropy": 0.5},
         "Ethi": {"n": 1, "min_entropy": 0.5},

@@ -1,0 +1,21 @@
+description: Chinese web crawls. Keeps only Chinese, clears ornaments, and is stricter with spam than the default.
+steps:
+  - url
+  - extract: {only_html_input: true}
+  - normalize
+  - strip_noise: {symbols: true, longest_run: 6}
+  - length: {min_chars: 100}
+  - language: {keep: [zho]}
+  - characters: {min_han: 0.3}
+  - sentences: {min_stop_words: null}
+  - gopher_repetition
+  - entropy
+  - perplexity
+  - classifier: {min_score: null}
+  - quality: {min_quality: 0.58, weights: {classifier: 0.7, statistics: 0.2, language: 0.1}}
+  - keywords: {density: 0.01}
+  - toxicity: {max_toxicity: 0.6}
+  - exact
+  - minhash
+  - pii
+  - length: {name: final_length, min_chars: 100}
