@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from taojin.models.features import FEATURE_SETS, MOST_FEATURES, WORDS_SET, distinct, shape_features, word_features
-from taojin.models.files import SHIPPED, loading
+from taojin.models.files import SHIPPED, loading, require
 from taojin.models.linear import Weights, add_scores
 from taojin.text.jit import Array, kernel
 from taojin.text.ragged import Ragged, row
 from taojin.text.tokens import Tokenized
+
+BUCKETS = {"words": 1 << 19, "shape": 1 << 14}
 
 
 @dataclass(frozen=True)
@@ -26,17 +28,18 @@ class Classifier:
     def load(cls, path: Path) -> "Classifier":
         with loading(path, "classifier") as (header, arrays):
             features = FEATURE_SETS[FEATURE_SETS.index(header["features"])]
+            require(len(arrays["values"]) == BUCKETS[features], "weights")
             return cls(Weights.from_arrays(arrays, 1), features, float(header["scale"]), float(header["bias"]))
 
     def header(self) -> dict[str, Any]:
         return {"features": self.features, "scale": round(self.scale, 6), "bias": round(self.bias, 4)}
 
-    def logits(self, texts: Ragged, text: Tokenized) -> Array:
-        found = buckets_of(texts, text, self.features, len(self.weights.values))
-        return _sums(found, self.weights) * self.scale / np.sqrt(found.sizes.clip(1)) + self.bias
+    def logits(self, buckets: Ragged) -> Array:
+        """`buckets` are those that `buckets_of` gives for this model's features."""
+        return _sums(buckets, self.weights) * self.scale / np.sqrt(buckets.sizes.clip(1)) + self.bias
 
     def probabilities(self, texts: Ragged, text: Tokenized) -> Array:
-        return sigmoid(self.logits(texts, text))
+        return sigmoid(self.logits(buckets_of(texts, text, self.features)))
 
 
 def sigmoid(logits: Array) -> Array:
@@ -48,11 +51,11 @@ def shipped_classifier(name: str) -> Classifier:
     return Classifier.load(SHIPPED / f"{name}.npz")
 
 
-def buckets_of(texts: Ragged, text: Tokenized, features: str, buckets: int) -> Ragged:
+def buckets_of(texts: Ragged, text: Tokenized, features: str = "words") -> Ragged:
     """The distinct hash buckets of each document's features."""
     room = np.minimum(3 * text.tokens.sizes, MOST_FEATURES).sum() if features == "words" else 200 * len(text.counts)
     out, offsets = np.empty(room + MOST_FEATURES, np.int64), np.zeros(len(text.counts) + 1, np.int64)
-    _extract(texts, text, FEATURE_SETS.index(features), np.zeros(buckets, np.uint8), out, offsets)
+    _extract(texts, text, FEATURE_SETS.index(features), np.zeros(BUCKETS[features], np.uint8), out, offsets)
     return Ragged.packed(out[: offsets[-1]], offsets)
 
 

@@ -38,6 +38,11 @@ class Identified(NamedTuple):
     is_junk: Array
     third_languages: Array  # the share of the text in languages besides the two commonest
 
+    def take(self, rows: Array) -> "Identified":
+        return Identified(
+            self.codes[rows], self.tags, self.confidence[rows], self.is_junk[rows], self.third_languages[rows]
+        )
+
 
 class Evidence(NamedTuple):
     sums: Array  # a row for each document, and a column for each class; 0 for classes of other scripts
@@ -107,6 +112,10 @@ class LanguageModel:
 @cache
 def shipped_language_model() -> LanguageModel:
     return LanguageModel.load(SHIPPED / "language.npz")
+
+
+def identify_languages(texts: Ragged, text: Tokenized) -> Identified:
+    return shipped_language_model().identify(texts, text)
 
 
 @kernel

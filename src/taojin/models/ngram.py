@@ -17,7 +17,7 @@ from taojin.text.sampling import stretch
 UNITS_A_NAT = 12
 # Costs are negative log probabilities. A slot whose check is 0 is empty.
 ENTRY = np.dtype([("check", np.uint16), ("cost", np.uint8), ("backoff", np.uint8)])
-_TOKENS_READ, _STRETCHES = 360, 6
+_TOKENS_READ, _STRETCHES = 240, 4
 
 
 class Fluency(NamedTuple):

@@ -7,7 +7,7 @@ steps:
   - length: {min_chars: 100}
   - language: {keep: [zho]}
   - characters: {min_han: 0.3}
-  - sentences: {min_stop_words: null}
+  - sentences
   - gopher_repetition
   - entropy
   - perplexity

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from taojin.io.records import Records
-from taojin.models.language import shipped_language_model
+from taojin.models.language import identify_languages
 from taojin.models.varieties import selectors
 from taojin.steps.trail import Trail
 from taojin.text import ragged
@@ -18,6 +18,7 @@ from taojin.text.ragged import Arena, Ragged
 from taojin.text.rewrite import rewrite, rewrite_marked
 from taojin.text.tokens import Arenas, Tokenized, tokenize
 
+Shared = TypeVar("Shared")
 Analysis = TypeVar("Analysis", Ragged, Tokenized)
 
 HEADLINE_SIGNALS = ("quality", "toxicity")
@@ -68,6 +69,7 @@ class Batch:
         self._keep_dropped = keep_dropped
         self._tokens, self._code = _Cached(tokenize, Arenas(), size), _Cached(find_code, Arena(np.uint8), size)
         self._prose: tuple[Ragged, Tokenized] | None = None
+        self._shared: dict[Callable[..., Any], Any] = {}
         self._languages: Array | None = None
         self._language_tags: Sequence[str] = ()
 
@@ -112,11 +114,17 @@ class Batch:
             self._prose = self.utf8.replace(rows, prose, self._bytes), self._tokens.variant(self.tokenized, rows, prose)
         return self._prose
 
+    def shared(self, analyse: Callable[[Ragged, Tokenized], Shared]) -> Shared:
+        """An analysis of the prose that several steps need, made once. Its result has a method `take(rows)`."""
+        if analyse not in self._shared:
+            self._shared[analyse] = analyse(self.prose_utf8, self.prose)
+        return self._shared[analyse]
+
     @property
     def language_codes(self) -> tuple[Array, Sequence[str]]:
         """Each document's index into a list of tags, and that list. Without a `language` step, the likeliest."""
         if self._languages is None:
-            found = shipped_language_model().identify(self.prose_utf8, self.prose)
+            found = self.shared(identify_languages)
             return self.set_languages(found.codes, found.tags)
         return self._languages, self._language_tags
 
@@ -175,6 +183,7 @@ class Batch:
         self.rows = self.rows[kept]
         self._tokens.keep(kept)
         self._code.keep(kept)
+        self._shared = {analyse: value.take(kept) for analyse, value in self._shared.items()}
         self._prose = None if self._prose is None else (self._prose[0].take(kept), self._prose[1].take(kept))
         self._languages = None if self._languages is None else self._languages[kept]
 
@@ -191,7 +200,7 @@ class Batch:
         if len(rows):
             self.all_texts = self.all_texts.replace(self.rows[rows], self._bytes.add(texts), self._bytes)
             self.changed[self.rows[rows]] = self._tokens.stale[rows] = self._code.stale[rows] = True
-            self._prose = None
+            self._prose, self._shared = None, {}
             self.trail.note_edit(self.rows[rows])
 
     def apply_marks(self, marks: Ragged, change: Callable[[str], str] | None = None) -> None:

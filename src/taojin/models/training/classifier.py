@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from taojin.errors import UsageError, import_extra
-from taojin.models.classifier import Classifier, buckets_of, sigmoid
+from taojin.models.classifier import BUCKETS, Classifier, buckets_of, sigmoid
 from taojin.models.linear import Weights
 from taojin.models.training.examples import fold_of, in_portions
 from taojin.text.jit import Array
 from taojin.text.ragged import concatenate, from_strings
 from taojin.text.tokens import tokenize
 
-_BUCKETS = {"words": 1 << 19, "shape": 1 << 14}
 # The settings to try: the inverse of the penalty on weights, and whether one-sided features are penalised less.
 _SETTINGS = {"words": ((6, False), (24, False), (12, True), (64, True)), "shape": ((2, False), (12, False))}
 _FOLDS, _LEAST_EXAMPLES = 4, 8
@@ -48,7 +47,7 @@ def train_classifier(
     setting = max(tried, key=lambda each: metrics.roc_auc_score(positive, tried[each], sample_weight=weights))
     [stretch], shift = _fit(tried[setting][:, None], targets, weights, 100)
     slopes, bias = _fit(matrix, targets, weights, *setting)
-    values = np.zeros(_BUCKETS[features])
+    values = np.zeros(BUCKETS[features])
     values[used] = slopes * rarity * stretch
     scale = max(np.abs(values).max(), 1e-9) / 127
     model = Classifier(
@@ -60,13 +59,8 @@ def train_classifier(
 def _matrix(texts: Sequence[str], features: str) -> tuple[Any, Array, Array]:
     """A column for each bucket that several texts use, those buckets, and the weight that each gets for being rare."""
     sparse = import_extra("scipy.sparse", "train", "training a classifier")
-    found = concatenate(
-        [
-            buckets_of(utf8, tokenize(utf8), features, _BUCKETS[features])
-            for utf8 in map(from_strings, in_portions(texts))
-        ]
-    )
-    documents = np.bincount(found.values, minlength=_BUCKETS[features])
+    found = concatenate([buckets_of(utf8, tokenize(utf8), features) for utf8 in map(from_strings, in_portions(texts))])
+    documents = np.bincount(found.values, minlength=BUCKETS[features])
     used = np.flatnonzero(documents >= 2)
     rarity = 1 + np.log((1 + len(texts)) / (1 + documents)) if features == "words" else np.ones(len(documents))
     rarity /= np.sqrt(np.mean(rarity[found.values] ** 2))

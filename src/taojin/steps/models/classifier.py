@@ -2,12 +2,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from taojin.errors import UsageError, unknown
 from taojin.models import classifier
 from taojin.models.outside.fasttext import FastText
 from taojin.steps.base import Number, option
 from taojin.steps.batch import Batch
-from taojin.steps.models.source import FASTTEXT, HUGGING_FACE, ModelStep, rows_by_model, score_prose
+from taojin.steps.models.source import FASTTEXT, HUGGING_FACE, ModelStep, rows_by_model
 from taojin.text.jit import Array
 
 # What the well-known quality and toxicity classifiers call their positive class.
@@ -36,7 +38,9 @@ class ClassifierStep(ModelStep):
     def own_scores(self, batch: Batch) -> Array:
         model = self.loaded
         if isinstance(model, classifier.Classifier):
-            return score_prose(batch, {model.probabilities: self.own_rows(batch)})
+            rows, scores = self.own_rows(batch), np.full(len(batch), np.nan)
+            scores[rows] = model.probabilities(batch.prose_utf8.take(rows), batch.prose.take(rows))
+            return scores
         if isinstance(model, FastText):
             label = self._fasttext_label(model)
             return self.score_strings(
@@ -74,5 +78,7 @@ class Classifier(ClassifierStep):
 
 
 def shipped_quality(batch: Batch) -> Array:
-    rows = rows_by_model(batch, "quality")
-    return score_prose(batch, {classifier.shipped_classifier(name).probabilities: rows[name] for name in rows})
+    logits = np.full(len(batch), np.nan)
+    for name, rows in rows_by_model(batch, "quality").items():
+        logits[rows] = classifier.shipped_classifier(name).logits(batch.shared(classifier.buckets_of).take(rows))
+    return classifier.sigmoid(logits)

@@ -12,7 +12,7 @@ from taojin.steps.files import File
 from taojin.steps.models.source import FASTTEXT, HUGGING_FACE, TAOJIN, ModelStep, rows_by_model
 from taojin.text.jit import Array
 
-_LEAST_TOKENS = 30
+_LEAST_TOKENS, _LEAST_PROSE_SHARE = 30, 0.7
 
 
 class Perplexity(ModelStep):
@@ -70,4 +70,6 @@ class Perplexity(ModelStep):
                 fluency.perplexity,
                 np.where(fluency.tokens >= _LEAST_TOKENS, fluency.order_gain, np.nan),
             )
+        # Between dense formulas, prose is fragments.
+        gain[batch.prose_utf8.sizes < _LEAST_PROSE_SHARE * batch.utf8.sizes] = np.nan
         return {"perplexity": perplexity, "order_gain": gain}

@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from taojin.errors import UsageError, unknown
 from taojin.models.classifier import shipped_classifier
-from taojin.models.language import shipped_language_model
+from taojin.models.language import identify_languages
 from taojin.steps.base import Filter, Share, option
 from taojin.steps.batch import Batch
 from taojin.steps.models.classifier import shipped_quality
@@ -33,17 +33,22 @@ class Quality(Filter):
     """Drop texts whose weighted score Q is too low.
 
     `weights` sum to 1. `statistics` is the shape of the text, in any language: its lines, punctuation, digits and
-    capitals. `classifier` and `language` are those steps' scores, or the shipped models' if the recipe has no such step.
+    capitals. `classifier` and `language` are those steps' scores, or else the shipped models'.
     Any other name is an earlier step's ledger column, such as `perplexity: {weight: 0.2, best: 100, worst: 2000}`.
     Where a signal is missing, as for a language without a model, the others share its weight.
     """
 
     min_quality: Share = option(0.5, "the weighted quality score is too low")
+    min_statistics: Share = option(None, "the text is shaped like a menu or a listing")
     weights: dict[str, Weighted] = option(
         {"statistics": 0.3, "classifier": 0.5, "language": 0.2}, "Each signal's weight", validate_default=True
     )
 
-    language_defaults: ClassVar = {"eng": {"min_quality": 0.6}, "zho": {"min_quality": 0.54}}
+    language_defaults: ClassVar = {
+        "other": {"min_statistics": 0.09},  # these have no classifier to tell
+        "eng": {"min_quality": 0.6},
+        "zho": {"min_quality": 0.57},
+    }
 
     @model_validator(mode="after")
     def _check_weights(self) -> Self:
@@ -58,25 +63,24 @@ class Quality(Filter):
         return shipped_version("statistics", "quality_en", "quality_zh", "language")
 
     def measure(self, batch: Batch) -> Mapping[str, Array]:
+        shape = shipped_classifier("statistics").probabilities(batch.prose_utf8, batch.prose)
+        statistics = np.where(is_classical_chinese(batch.prose), np.nan, shape)  # verse has a shape of its own
         total, weight = np.zeros((2, len(batch)))
         for name, part in self.weights.items():
-            normalised = ((self._signal(batch, name) - part.worst) / (part.best - part.worst)).clip(0, 1)
+            values = statistics if name == "statistics" else self._signal(batch, name)
+            normalised = ((values - part.worst) / (part.best - part.worst)).clip(0, 1)
             total += np.nan_to_num(normalised) * part.weight
             weight += np.isfinite(normalised) * part.weight
         # Rounding lets a sum such as 0.3 + 0.2 reach 0.5.
-        return {"quality": np.divide(total, weight, out=np.full(len(batch), np.nan), where=weight > 0).round(6)}
+        quality = np.divide(total, weight, out=np.full(len(batch), np.nan), where=weight > 0).round(6)
+        return {"quality": quality, "statistics": statistics}
 
     def _signal(self, batch: Batch, name: str) -> Array:
-        if name == "statistics":
-            shape = shipped_classifier(name).probabilities(batch.prose_utf8, batch.prose)
-            return batch.record(
-                name, np.where(is_classical_chinese(batch.prose), np.nan, shape)
-            )  # verse has its own shape
         values = batch.signal(f"{name}_score")
         if values is None and name == "classifier":
             return batch.record(name, shipped_quality(batch))
         if values is None and name == "language":
-            return batch.record(name, shipped_language_model().identify(batch.prose_utf8, batch.prose).confidence)
+            return batch.record(name, batch.shared(identify_languages).confidence)
         if values is None and (values := batch.signal(name)) is None:
             known = ["statistics", "classifier", "language", *batch.trail.numeric_signals()]
             raise UsageError(

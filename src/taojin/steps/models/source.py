@@ -1,6 +1,6 @@
 """What the model steps share: where a model comes from, and which documents a shipped one can judge."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,8 +15,7 @@ from taojin.steps.batch import Batch
 from taojin.steps.files import Words, digest_files
 from taojin.text.classical import is_classical_chinese
 from taojin.text.jit import Array
-from taojin.text.ragged import Ragged, to_strings
-from taojin.text.tokens import Tokenized
+from taojin.text.ragged import to_strings
 
 SHIPPED_LANGUAGES = {"eng": "en", "zho": "zh"}
 TAOJIN, FASTTEXT, OTHER_FILE, HUGGING_FACE = "taojin", "fastText", "other", "Hugging Face"
@@ -104,11 +103,3 @@ def rows_by_model(batch: Batch, prefix: str) -> dict[str, Array]:
     chinese = np.setdiff1d(rows[f"{prefix}_zh"], np.flatnonzero(batch.is_in(["yue"])))
     rows[f"{prefix}_zh"] = chinese[~is_classical_chinese(batch.prose.take(chinese))]
     return rows
-
-
-def score_prose(batch: Batch, scorers: Mapping[Callable[[Ragged, Tokenized], Array], Array]) -> Array:
-    """Each scorer's values for its rows, and NaN elsewhere."""
-    values = np.full(len(batch), np.nan)
-    for score, rows in scorers.items():
-        values[rows] = score(batch.prose_utf8.take(rows), batch.prose.take(rows))
-    return values

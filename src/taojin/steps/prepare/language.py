@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from taojin.errors import UsageError, import_extra, unknown
-from taojin.models.language import UNKNOWN, Identified, LanguageModel, shipped_language_model
+from taojin.models.language import UNKNOWN, Identified, LanguageModel, identify_languages, shipped_language_model
 from taojin.models.outside.fasttext import FastText
 from taojin.models.varieties import group_of, selectors
 from taojin.steps.base import Filter, Share, option
@@ -56,7 +56,7 @@ class Language(Filter):
         return digest_files([self.model]) if self.model else shipped_version("language")
 
     def apply(self, batch: Batch) -> None:
-        found = self._model.identify(batch.prose_utf8, batch.prose)
+        found = self._model.identify(batch.prose_utf8, batch.prose) if self.model else batch.shared(identify_languages)
         batch.set_languages(np.where(found.is_junk, found.tags.index(UNKNOWN), found.codes), found.tags)
         # Three equal languages leave a third beyond the first two.
         mixed = np.maximum(np.minimum(2 * found.third_languages, 1), interleaving(batch.prose_utf8, batch.prose))

@@ -7,6 +7,7 @@ import numpy as np
 from taojin.steps.base import Amount, Count, Share, option
 from taojin.steps.batch import Batch
 from taojin.steps.rules.prose_rule import ProseRule, by_name
+from taojin.text.classical import is_classical_chinese
 from taojin.text.hashing import seen_before, table_size
 from taojin.text.jit import Array, helper, kernel
 from taojin.text.layout import DIGIT
@@ -36,7 +37,7 @@ class Sentences(ProseRule):
     """Drop texts by their sentences and their function words.
 
     A sentence ends at a stop or at the end of a line, with or without a space after it. Stop words, fillers and lexical
-    density (the share of words that are neither, nor numbers) are known for English and Chinese.
+    density (the share of words that are neither, nor numbers) are known for English and modern Chinese.
     """
 
     min_count: Count = option(None, "too few sentences")
@@ -62,7 +63,7 @@ class Sentences(ProseRule):
     def measure(self, batch: Batch) -> Mapping[str, Array]:
         signals = by_name(_SIGNALS, _measure(self.text(batch), _words()))
         signals["count"] = signals["count"].astype(np.int32)
-        no_list = ~batch.is_in(["eng", "zho"])
+        no_list = ~batch.is_in(["eng", "zho"]) | is_classical_chinese(self.text(batch))
         for name in ("stop_words", "fillers", "lexical_density"):
             signals[name][no_list] = np.nan
         return signals

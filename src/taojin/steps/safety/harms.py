@@ -14,7 +14,7 @@ from taojin.text.lexicon import Lexicon, build_lexicon, longest_match
 from taojin.text.ragged import Ragged, row
 from taojin.text.rewrite import mark
 from taojin.text.sampling import stretch
-from taojin.text.tokens import is_word, sequence_hash
+from taojin.text.tokens import Tokenized, is_word, sequence_hash
 
 LEXICONS = Path(__file__).parent / "lexicons"
 HARMS = ("porn", "gambling", "scam", "abuse")
@@ -35,6 +35,9 @@ class Hits(NamedTuple):
     words: Array
     reports: Array  # different words of news, law, medicine and teaching
 
+    def take(self, rows: Array) -> "Hits":
+        return Hits(*(each[rows] for each in self))
+
     @property
     def density(self) -> Array:
         return self.total / self.words.clip(1)[:, None]
@@ -47,6 +50,10 @@ class Hits(NamedTuple):
 
 def count_hits(tokens: Ragged, lexicon: Lexicon, categories: int) -> Hits:
     return Hits(*_count(tokens, lexicon, categories))
+
+
+def shipped_hits(texts: Ragged, text: Tokenized) -> Hits:
+    return count_hits(text.tokens, shipped_lexicon(), len(HARMS))
 
 
 @cache

@@ -10,7 +10,7 @@ from taojin.errors import unknown
 from taojin.steps.base import Filter, Share, option
 from taojin.steps.batch import Batch
 from taojin.steps.files import File, digest_files, read_list
-from taojin.steps.safety.harms import HARMS, LEXICONS, MOST_CATEGORIES, count_hits, lexicon_with
+from taojin.steps.safety.harms import HARMS, LEXICONS, MOST_CATEGORIES, count_hits, lexicon_with, shipped_hits
 from taojin.text.lexicon import Lexicon
 
 _LEAST_DIFFERENT_TERMS, _LEAST_HITS = 2, 2
@@ -68,7 +68,12 @@ class Keywords(Filter):
         return f"dense with {reason} terms"
 
     def apply(self, batch: Batch) -> None:
-        hits, shipped = count_hits(batch.tokenized.tokens, self._lexicon, len(self._names)), slice(len(HARMS))
+        hits = (
+            count_hits(batch.prose.tokens, self._lexicon, len(self._names))
+            if self.categories
+            else batch.shared(shipped_hits)
+        )
+        shipped = slice(len(HARMS))
         density = hits.density * (hits.total >= _LEAST_HITS)
         density[:, shipped] *= (hits.in_earnest * (hits.different >= _LEAST_DIFFERENT_TERMS))[:, shipped]
         # An English term may be a harmless word of another language.
