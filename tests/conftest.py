@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,13 +10,9 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-@pytest.fixture
-def service():
-    """The address of a server that `.ci/run` starts."""
-
-    def address(variable):
-        if variable not in os.environ:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{variable} is not set; .ci/run starts this server")
-        return os.environ[variable]
-
-    return address
+def pytest_runtest_setup(item):
+    """`.ci/run` provides every heavy extra and server, so there a missing one is a failure."""
+    for mark in item.iter_markers("needs"):
+        [name] = mark.args
+        if not (name in os.environ if name.isupper() else find_spec(name)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}, which .ci/run provides")

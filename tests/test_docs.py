@@ -20,7 +20,7 @@ def test_python_examples_run(code, tmp_path, monkeypatch):
 
 
 def test_the_example_recipe_works(tmp_path):
-    (tmp_path / "recipe.yaml").write_text(blocks("yaml")[0])
+    (tmp_path / "recipe.yaml").write_text(next(block for block in blocks("yaml") if "final_length" in block))
     assert taojin.run(ROOT / "examples/sample.jsonl", tmp_path / "out", tmp_path / "recipe.yaml").personal_data
 
 

@@ -152,7 +152,7 @@ def tampered(name, member, array):
         ("language", lambda: tampered("language.npz", "values.npy", np.zeros(3)), "inconsistent"),
         ("language", lambda: (SHIPPED / "quality_en.npz").read_bytes(), "is a classifier, but"),
         ("perplexity", LID_176.read_bytes, "is a fastText model, but"),
-        ("perplexity", lambda: ARPA[:70].encode(), "damaged"),
+        pytest.param("perplexity", lambda: ARPA[:70].encode(), "damaged", marks=pytest.mark.needs("kenlm")),
     ],
     ids=range(13),
 )
@@ -171,12 +171,14 @@ def test_fasttext():
     assert [measured(step, text)["kept"] for text in texts[1:3]] == [False, True]
 
 
+@pytest.mark.needs("kenlm")
 def test_kenlm(tmp_path):
     step = {"perplexity": {"model": str(write(tmp_path / "tiny.arpa", ARPA)), "max_perplexity": 10}}
     assert measured(step, "Red fox")["perplexity"] == pytest.approx(10 ** (1.8 / 3))
     assert measured(step, "fox den")["reason"] == "max_perplexity"
 
 
+@pytest.mark.needs("transformers")
 def test_a_causal_model_gives_the_librarys_own_perplexity_in_any_batch():
     import torch
     import transformers
@@ -194,6 +196,7 @@ def test_a_causal_model_gives_the_librarys_own_perplexity_in_any_batch():
     assert found[1] > found[0] and found[2] is None
 
 
+@pytest.mark.needs("transformers")
 def test_sequence_classifiers(tmp_path):
     source = write(
         tmp_path / "in.jsonl", ["What a wonderful day.", "This is dull.", "You are a lovely fucking idiot.", CHINESE]
@@ -215,6 +218,7 @@ def test_sequence_classifiers(tmp_path):
         ({"perplexity": {"model": str(ROOT / "docs")}}, "cannot load"),
     ],
 )
+@pytest.mark.needs("transformers")
 def test_a_wrong_hugging_face_model_is_refused(step, message):
     with pytest.raises(taojin.UsageError, match=message):
         taojin.Pipeline([step])

@@ -52,6 +52,7 @@ AS_TEXT = {
     "objects.json": "\n".join(json.dumps(row, indent=1) for row in ROWS),
     "a.csv": table_text(ROWS),
     "excel.csv": "sep=;\r\n" + table_text(ROWS, delimiter=";") + ";\r\n;\r\n",
+    "capitals.csv": table_text(ROWS).replace("id,text", "ID, Text"),
     "a.tsv": table_text(ROWS, delimiter="\t", lineterminator="\n"),
 }
 
@@ -90,6 +91,10 @@ def test_txt_units(read, monkeypatch, unit, expected, chunk_bytes):
     monkeypatch.setattr(stream, "CHUNK_BYTES", chunk_bytes)
     _, out = read("a.txt", "one\r\n  two\r\n\r\n \r\n三\r\n".encode("big5"), txt_unit=unit, encoding="big5")
     assert texts(out) == expected
+
+
+def test_blocks_with_old_mac_line_ends(read):
+    assert texts(read("a.txt", "one\rtwo\r\rthree", txt_unit="block")[1]) == ["one\ntwo", "three"]
 
 
 @pytest.mark.parametrize("suffix", COMPRESSORS)

@@ -1,10 +1,12 @@
 import json
+import multiprocessing
 
 import pytest
 import yaml
 from helpers import CHINESE, ENGLISH, ROOT, SAMPLE_FILE, cli, data_bytes, ledger, texts, write
 
 import taojin
+from taojin.engine import local
 
 OWN_STEPS = '''
 import taojin
@@ -107,6 +109,13 @@ def test_own_steps_from_a_file_beside_the_recipe(tmp_path):
     own.write_text(OWN_STEPS.replace("({author})", "by {author}"))
     with pytest.raises(taojin.UsageError, match="recipe differed"):
         taojin.run(source, tmp_path / "out", recipe, set={"no_shouting.max_capitals": 0.3})
+
+
+def test_workers_that_are_spawned_as_on_macos_load_own_steps(tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "_CONTEXT", multiprocessing.get_context("spawn"))
+    recipe = [f"{write(tmp_path / 'own.py', OWN_STEPS)}:NoShouting", "quality", "keywords", "minhash"]
+    taojin.run(write(tmp_path / "in.jsonl", [ENGLISH, ENGLISH.upper()]), tmp_path / "out", recipe, workers=1)
+    assert [row["step"] for row in ledger(tmp_path / "out")] == [None, "no_shouting"]
 
 
 def test_own_steps_from_an_entry_point(tmp_path, monkeypatch):

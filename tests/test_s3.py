@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -14,12 +15,13 @@ from helpers import COMMAND, cli, corpus, data_bytes, jsonl, write
 
 import taojin
 
+pytestmark = pytest.mark.needs("TAOJIN_TEST_S3")
 STEPS = ["exact", "minhash", "pii"]
 
 
 @pytest.fixture
-def s3(service, monkeypatch):
-    monkeypatch.setenv("AWS_ENDPOINT_URL", service("TAOJIN_TEST_S3"))
+def s3(monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", os.environ["TAOJIN_TEST_S3"])
     fs, bucket = fsspec.filesystem("s3", use_listings_cache=False), f"s3://test-{uuid.uuid4().hex[:8]}"
     fs.mkdir(bucket)
     yield fs, bucket

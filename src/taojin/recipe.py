@@ -35,6 +35,12 @@ class Stage(NamedTuple):
     kind: str  # a built-in or installed name, or an import path
     step: Step
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A process that was not forked must load a step's file for itself."""
+        if ".py:" not in self.kind:
+            return Stage, tuple(self)
+        return _build, (_Entry(self.name, self.kind, None, self.step.resolved_options()), Path())
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -87,7 +93,7 @@ def load_recipe(given: RecipeLike = "default", settings: Settings = ()) -> Recip
 class _Entry(NamedTuple):
     name: str
     kind: str
-    step_class: type[Step]
+    step_class: type[Step] | None  # None if it is still to be found
     options: dict[str, Any]
 
 
@@ -206,13 +212,14 @@ def _apply_setting(entries: Mapping[str, _Entry], key: str, value: Any) -> None:
 
 
 def _build(entry: _Entry, folder: Path) -> Stage:
+    step_class = entry.step_class or find_step(entry.kind, folder)
     try:
-        return Stage(entry.name, entry.kind, entry.step_class.model_validate(entry.options, context=folder))
+        return Stage(entry.name, entry.kind, step_class.model_validate(entry.options, context=folder))
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
-            raise UsageError(f"{entry.name}: {unknown('option', place, entry.step_class.model_fields)}") from None
+            raise UsageError(f"{entry.name}: {unknown('option', place, step_class.model_fields)}") from None
         message = problem["msg"].removeprefix("Value error, ").replace("valid tuple", "list")
         got = f" (got {problem['input']!r})" if place and problem["type"] != "missing" else ""
         raise UsageError(f"{entry.name}{'.' if place else ''}{place}: {message}{got}") from None

@@ -79,12 +79,12 @@ def run(
                 observer.note(f"{folder.out} is already complete; --overwrite runs it again")
                 folder.work_root.remove_tree()
                 return summary
-            if is_resumed := not overwrite and folder.can_resume():
+            if disk_check:
+                check_disk(units, write, folder)
+            if not overwrite and folder.can_resume():
                 observer.note(f"going on with the unfinished run in {folder.out}")
             else:
                 folder.start(identity)
-            if disk_check:
-                check_disk(units, write, folder.out, folder.work, is_resumed)
             (folder.out / RECIPE).write(loaded.to_yaml().encode())
             with LocalEngine(folder.work, job, observer, workers) as pool:
 

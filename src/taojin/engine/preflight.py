@@ -1,17 +1,17 @@
 """Checks that stop a doomed run before any work: the text field, the encoding and the free disk."""
 
-import os
 import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from taojin.engine.folder import OutputFolder
 from taojin.engine.job import WriteOptions
 from taojin.engine.slices import Cursor, Unit, whole
+from taojin.engine.write_phase import DATA
 from taojin.errors import TaojinError, UsageError
 from taojin.io.formats import INPUT_FORMATS
 from taojin.io.reading import Fault, Problem, ReadOptions, Source
-from taojin.io.storage import Location
 from taojin.steps.safety.pii.detect import mask_strings
 
 _FILES_SAMPLED, _CHUNKS_SAMPLED, _ENOUGH_FAULTS = 6, 2, 10
@@ -51,33 +51,28 @@ def check_sample(sources: Sequence[Source], streams: Mapping[int, Cursor], optio
             raise UsageError(mask_strings([f"{source}: {problem.describe()}{advice}"])[0])
 
 
-def check_disk(units: Sequence[Unit], write: WriteOptions, out: Location, work: Location, is_resumed: bool) -> None:
-    """Records wait in the work folder before they are written, so both need room as if all were kept."""
+def check_disk(units: Sequence[Unit], write: WriteOptions, folder: OutputFolder) -> None:
+    """Records wait in the work folder before they are written, so both need room as if all were kept.
+
+    What an earlier run left counts as free, since it is either used or removed.
+    """
     records = sum(
         piece.content_bytes * _TEXT_SHARE.get(piece.source.format, 1.0) for unit in units for piece in unit.pieces
     )
     needed: dict[int, tuple[Path, float]] = {}
-    for location, size in ((work, records), (out, records * _OUTPUT_SHARE.get(write.format, _COMPRESSED_SHARE))):
+    output = records * _OUTPUT_SHARE.get(write.format, _COMPRESSED_SHARE)
+    for location, size in ((folder.work_root, records), (folder.out / DATA, output)):
         if location.is_local:
             path = Path(location.path)
-            existing = next(folder for folder in (path, *path.parents) if folder.exists())
-            size -= _bytes_in(path) if is_resumed else 0
+            existing = next(each for each in (path, *path.parents) if each.exists())
+            size -= sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
             device = existing.stat().st_dev
             needed[device] = existing, needed.get(device, (existing, 0))[1] + max(size, 0)
-    for folder, size in needed.values():
-        if size > (free := shutil.disk_usage(folder).free):
+    for path, size in needed.values():
+        if size > (free := shutil.disk_usage(path).free):
             raise TaojinError(
-                f"not enough free disk: the run may need {size / 1e6:,.0f} MB at {folder}, which has "
+                f"not enough free disk: the run may need {size / 1e6:,.0f} MB at {path}, which has "
                 f"{free / 1e6:,.0f} MB. "
                 "Free some, move the work files with --work-dir, or choose a compressed --format; "
                 "if the recipe drops most documents, --no-disk-check goes ahead"
             )
-
-
-def _bytes_in(folder: Path) -> int:
-    """Hidden folders aside: the work folder is counted by itself."""
-    size = 0
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        size += sum(os.path.getsize(os.path.join(parent, name)) for name in files)
-    return size

@@ -41,8 +41,9 @@ class CsvReader(FramedReader):
         preamble = _PREAMBLE.match(head)[0]  # type: ignore[index]
         if not (head := head[len(preamble) :]):
             return
+        wanted = self.options.text_field, self.options.id_field
         # Spreadsheets choose the delimiter by locale. The right one yields the text field.
-        headers = {delimiter: _header(head, delimiter) for delimiter in self.delimiters}
+        headers = {delimiter: _header(head, delimiter, wanted) for delimiter in self.delimiters}
         delimiter = max(headers, key=lambda each: (self.options.text_field in headers[each][0], len(headers[each][0])))
         names, size = headers[delimiter]
         yield partial(Parsed, len(preamble.splitlines()) + 1)
@@ -85,16 +86,18 @@ class CsvReader(FramedReader):
 
 
 class TsvReader(CsvReader):
-    delimiters = "\t"
+    delimiters = "\t,;|"
 
 
-def _header(head: bytes, delimiter: str) -> tuple[list[str], int]:
-    """The column names, made distinct, and the header's size."""
+def _header(head: bytes, delimiter: str, wanted: tuple[str, ...]) -> tuple[list[str], int]:
+    """The column names, made distinct, and the header's size. `Text` is the wanted `text`, unless both are there."""
     ends = _split_rows(ord(delimiter), head[:_MOST_HEADER_BYTES], _AT_FIELD, True).ends
     text = io.StringIO(head[: ends[0]].decode(errors="replace"), newline="")
     names: dict[str, None] = {}
-    for number, name in enumerate(next(csv.reader(text, delimiter=delimiter)), 1):
-        name = name.strip() or "column"
+    found = [name.strip() for name in next(csv.reader(text, delimiter=delimiter))]
+    spelt = {name.lower(): name for name in wanted if name not in found}
+    for number, name in enumerate(found, 1):
+        name = spelt.get(name.lower(), name) or "column"
         while name in names or name == "column":
             name = f"{name}_{number}"
         names[name] = None

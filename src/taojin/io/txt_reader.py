@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +22,12 @@ class TxtReader(FramedReader):
 
     def chunks(self, piece: Piece, meter: Meter) -> Iterator[Chunk]:
         split = {"file": split_whole, "line": split_lines, "block": _split_blocks}[self.options.txt_unit]
-        return self.framed(self.blocks(piece, meter), split, self._parse)
+        blocks = self.blocks(piece, meter)
+        head = next(blocks, b"")
+        blocks = chain([head], blocks)
+        if split is _split_blocks and b"\r" in head[:-1] and b"\n" not in head:  # lines that end in CR alone
+            blocks = (block.replace(b"\r", b"\n") for block in blocks)
+        yield from self.framed(blocks, split, self._parse)
 
     def size_advice(self) -> str:
         return "--txt-unit line or block splits a file" if self.options.txt_unit == "file" else super().size_advice()
