@@ -57,12 +57,14 @@ def inputs(folder, lines, rows):
             csv.writer(file, delimiter=delimiter).writerows([("id", "text"), *enumerate(texts)])
         options = (
             pyarrow.csv.ReadOptions(use_threads=False, block_size=8 << 20),
-            pyarrow.csv.ParseOptions(delimiter, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
         )
         yield name, {}, lambda path, options=options: pyarrow.csv.read_csv(path, *options)
     pq.write_table(pa.Table.from_pylist(rows), folder / "a.parquet", compression="zstd")
     yield "a.parquet", {}, lambda path: pq.read_table(path, use_threads=False)
-    pages = [f"<html><body><p>{escape(text)}</p></body></html>".encode() for text in texts]
+    # Eight texts make about the size of a web page.
+    longer = ["\n".join(texts[start : start + 8]) for start in range(0, len(texts), 8)]
+    pages = [f"<html><body><p>{escape(text, quote=False)}</p></body></html>".encode() for text in longer]
     http = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"
     (folder / "a.warc.gz").write_bytes(b"".join(warc("response", "application/http", http + page) for page in pages))
     (folder / "a.wet.gz").write_bytes(b"".join(warc("conversion", "text/plain", text.encode()) for text in texts))
@@ -72,10 +74,10 @@ def inputs(folder, lines, rows):
             {},
             lambda path: deque((each.reader.read().decode() for each in ArchiveIterator(path.open("rb"))), 0),
         )
-    for suffix, contents in (("html", pages), ("txt", [text.encode() for text in texts])):
+    for suffix, contents in (("html", pages), ("txt", [text.encode() for text in longer])):
         (folder / suffix).mkdir()
-        for start in range(0, len(contents), 8):  # files of about the size of a web page
-            (folder / suffix / f"{start}.{suffix}").write_bytes(b"".join(contents[start : start + 8]))
+        for number, content in enumerate(contents):
+            (folder / suffix / f"{number}.{suffix}").write_bytes(content)
         yield suffix, {}, lambda path: deque((each.read_text() for each in path.iterdir()), 0)
 
 

@@ -12,19 +12,24 @@ from taojin.io.stream import codec_for
 _DECLARATION = re.compile(
     rb"""<(?:meta[^<>]{0,300}?charset|\?xml[^<>]{0,60}?encoding)\s*=\s*["']?\s*([\w:.-]+)""", re.IGNORECASE
 )
-_SERVERS_DEFAULT = "cp1252"
+_SERVERS_DEFAULT, _ESCAPE = "cp1252", 0x1B
 
 
-def decode_page(body: bytes, declared: str | None) -> str:
-    """`declared` is the HTTP header's charset, or the user's. One that the bytes contradict is passed over."""
+def decode_page(body: bytes, declared: str | None) -> tuple[str, bytes]:
+    """The text, and the same in UTF-8.
+
+    `declared` is the HTTP header's charset, or the user's. One that the bytes contradict is passed over.
+    """
     with suppress(UnicodeDecodeError):
-        if b"\x1b$" not in body:  # ISO-2022 is ASCII too
-            return body.decode("utf-8-sig")
+        if _ESCAPE not in body or b"\x1b$" not in body:  # ISO-2022 is ASCII too
+            utf8 = body.removeprefix(codecs.BOM_UTF8)
+            return utf8.decode(), utf8
     for codec in _candidates(body, declared):
         text = body.decode(codec, "replace")
         if text.count("\ufffd") <= 1 + len(body.translate(None, bytes(range(128)))) // 100:
             break
-    return text.removeprefix("\ufeff")
+    utf8 = text.removeprefix("\ufeff").encode(errors="replace")  # UTF-7 can hold lone surrogates
+    return utf8.decode(), utf8
 
 
 def _candidates(body: bytes, declared: str | None) -> Iterator[str]:

@@ -17,7 +17,7 @@ else:
 __all__ = ["SUFFIXES", "Damaged", "decompress", "decompressor_for", "zstd"]
 
 SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
-_MOST_AT_ONCE = 1 << 20
+_FEED, _MOST_AT_ONCE = 1 << 14, 1 << 20
 _FAILURES: tuple[Any, ...] = (OSError, EOFError, lzma.LZMAError, zstd.ZstdError, igzip_lib.IsalError)
 
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
@@ -26,9 +26,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda: zstd.ZstdDecompressor(
         options={zstd.DecompressionParameter.window_log_max: 31}
     ),
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.BZ2Decompressor,
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.BZ2Decompressor,
     rb"\xfd7zXZ\x00": lzma.LZMADecompressor,
 }
+_MAGIC = re.compile(b"|".join(b"(%b)" % magic for magic in _DECOMPRESSORS))
 
 
 class Damaged(Exception):
@@ -36,13 +37,15 @@ class Damaged(Exception):
 
 
 def decompressor_for(head: bytes) -> Callable[[], Any] | None:
-    return next((make for magic, make in _DECOMPRESSORS.items() if re.match(magic, head)), None)
+    found = _MAGIC.match(head)
+    return None if found is None else list(_DECOMPRESSORS.values())[(found.lastindex or 0) - 1]
 
 
 def decompress(blocks: Iterable[bytes], make: Callable[[], Any]) -> Iterator[bytes]:
     """The content of every member or frame."""
     member = None
-    for data in blocks:
+    # A member's end copies the input that is left, and a WARC has a member for each record.
+    for data in (block[start : start + _FEED] for block in blocks for start in range(0, len(block), _FEED)):
         more = True
         while more:
             if member is None:

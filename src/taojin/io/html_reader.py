@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from taojin.io.charsets import decode_page
-from taojin.io.documents import from_dicts
 from taojin.io.framing import Frame, FramedReader, split_whole
 from taojin.io.reading import Chunk, Meter, Parsed, Piece
 from taojin.io.records import DictRecords
 from taojin.io.stream import byte_blocks, in_chunks
+from taojin.text.ragged import from_strings
 
 
 class HtmlReader(FramedReader):
@@ -19,7 +19,6 @@ class HtmlReader(FramedReader):
         return self.framed(in_chunks(byte_blocks(piece, meter)), split_whole, self._parse)
 
     def _parse(self, frame: Frame) -> Parsed:
-        records = DictRecords([{self.options.text_field: decode_page(frame.data, self.options.encoding)}])
-        parsed = from_dicts(self, records, np.ones(1, np.int64), 1, [])
-        parsed.is_html = [True]
-        return parsed
+        text, utf8 = decode_page(frame.data, self.options.encoding)
+        records = DictRecords([{self.options.text_field: text}])
+        return Parsed(1, records, from_strings([utf8]), np.ones(1, np.int64), is_html=[True])

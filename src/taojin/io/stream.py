@@ -26,7 +26,8 @@ def byte_blocks(piece: Piece, meter: Meter) -> Iterator[bytes]:
         head = file.read(HEAD_BYTES)
         meter.consumed += len(head)
         make = decompressor_for(head)
-        blocks = chain([head], _read(file, meter, HEAD_BYTES if make else CHUNK_BYTES))
+        rest = _read(file, meter, HEAD_BYTES if make else CHUNK_BYTES) if len(head) == HEAD_BYTES else ()
+        blocks = chain([head], rest)
         yield from decompress(blocks, make) if make else blocks
 
 

@@ -1,5 +1,6 @@
 """Records held as an Arrow table, as Parquet and CSV give them."""
 
+import io
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -66,7 +67,7 @@ class TableRecords(Records):
         ):
             return super().lines()
         record = msgspec.defstruct("Record", list(names), rename=names, gc=False)  # far quicker to build than a dict
-        return ENCODER.encode_lines(map(record, *map(to_python, self.table.columns))).splitlines(keepends=True)
+        return io.BytesIO(ENCODER.encode_lines(map(record, *map(to_python, self.table.columns)))).readlines()
 
     def invalid_utf8(self) -> Array:
         """For each row, whether one of its strings is not UTF-8. Parquet readers do not check."""

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from taojin.io.documents import from_table
 from taojin.io.framing import Cuts, Frame, FramedReader, split_lines, split_whole
 from taojin.io.reading import Chunk, Meter, Parsed, Piece
+from taojin.io.records import DictRecords
+from taojin.text.ragged import from_strings
 
 _BLANK_LINES = re.compile(rb"\n(?:[ \t\r]*+\n)++")
 _BLANKS = b" \t\r"
@@ -27,10 +29,20 @@ class TxtReader(FramedReader):
         blocks = chain([head], blocks)
         if split is _split_blocks and b"\r" in head[:-1] and b"\n" not in head:  # lines that end in CR alone
             blocks = (block.replace(b"\r", b"\n") for block in blocks)
-        yield from self.framed(blocks, split, self._parse)
+        yield from self.framed(blocks, split, self._parse_file if split is split_whole else self._parse)
 
     def size_advice(self) -> str:
         return "--txt-unit line or block splits a file" if self.options.txt_unit == "file" else super().size_advice()
+
+    def _parse_file(self, frame: Frame) -> Parsed:
+        """For one document, Arrow's calls would cost more than the work."""
+        data = frame.data.rstrip().lstrip(b"\r\n")
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        try:
+            records = DictRecords([{self.options.text_field: data.decode()}])
+        except UnicodeDecodeError:
+            return Parsed(1, problems=[self.not_text(1)])
+        return Parsed(1, records, from_strings([data]), np.ones(1, np.int64)) if data else Parsed(1)
 
     def _parse(self, frame: Frame) -> Parsed:
         buffers = [None, pa.py_buffer(np.append(0, frame.ends).astype(np.int32)), pa.py_buffer(frame.data)]

@@ -9,11 +9,11 @@ from fastwarc.warc import WarcRecord, WarcRecordType
 
 from taojin.io.charsets import decode_page
 from taojin.io.compression import Damaged
-from taojin.io.documents import from_dicts
 from taojin.io.framing import Cuts, Frame, FramedReader
 from taojin.io.reading import Chunk, Fault, Meter, Parsed, Piece, Problem
 from taojin.io.records import DictRecords
 from taojin.io.stream import byte_blocks, in_chunks
+from taojin.text.ragged import from_strings
 
 _HEADER = re.compile(rb"[\r\n]*+WARC/\d\.\d+\r?\n(?:[^\r\n]++\r?\n)++\r?\n")
 _LENGTH = re.compile(rb"\nContent-Length:[ \t]*(\d{1,15})[ \t]*\r?\n", re.IGNORECASE)
@@ -26,6 +26,7 @@ _LOOKS_LIKE_HTML = re.compile(rb"<(?:!doctype html|html|head|body)\b", re.IGNORE
 
 class _Content(NamedTuple):
     text: str = ""
+    utf8: bytes = b""
     is_html: bool = False
     drop: str | None = None
 
@@ -61,9 +62,11 @@ class WarcReader(FramedReader):
                 )
                 contents.append(content)
                 positions.append(position)
-        parsed = from_dicts(self, DictRecords(dicts), np.array(positions, np.int64), len(frame.ends), problems)
-        parsed.drops, parsed.is_html = [each.drop for each in contents], [each.is_html for each in contents]
-        return parsed
+        texts, drops = from_strings([each.utf8 for each in contents]), [each.drop for each in contents]
+        is_html = [each.is_html for each in contents]
+        return Parsed(
+            len(frame.ends), DictRecords(dicts), texts, np.array(positions, np.int64), problems, drops, is_html
+        )
 
     def _content(self, record: WarcRecord, data: bytes, position: int) -> _Content | Problem:
         media_type, _, parameters = (record.headers.get("Content-Type") or "").partition(";")
@@ -83,21 +86,21 @@ class WarcReader(FramedReader):
             return self.too_large(position)
         if record.record_type == WarcRecordType.conversion and not charset:
             try:
-                return _Content(body.decode(), media_type in _HTML_TYPES)
+                return _Content(body.decode(), body, media_type in _HTML_TYPES)
             except UnicodeDecodeError:
                 return Problem(position, "not valid UTF-8", Fault.RECORD)
         is_html = media_type in _HTML_TYPES or (not media_type and bool(_LOOKS_LIKE_HTML.search(body, 0, 1024)))
-        text = decode_page(body, charset or self.options.encoding)
+        text, utf8 = decode_page(body, charset or self.options.encoding)
         return (
             _Content(drop="not_text")
             if text.count("\0", 0, 1024) > 2 or not (media_type or is_html)
-            else _Content(text, is_html)
+            else _Content(text, utf8, is_html)
         )
 
     def _body(self, record: WarcRecord, data: bytes) -> bytes | None:
         """Crawlers often decode a body and keep the headers that say it is encoded, so each encoding is only tried."""
         stored = record.reader.read()
-        if not record.is_http:
+        if not record.is_http or stored.startswith(b"<"):
             return stored
         for layers in _layers_to_try(record, stored):
             try:

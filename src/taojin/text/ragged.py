@@ -82,7 +82,7 @@ def concatenate(parts: Sequence[Ragged]) -> Ragged:
 
 def from_arrow(array: pa.Array) -> Ragged:
     """The bytes of an Arrow array of strings or binaries."""
-    array = array.cast(pa.large_binary())
+    array = array if array.type == pa.large_binary() else array.cast(pa.large_binary())
     _, offsets, data = array.buffers()
     offsets = np.frombuffer(offsets, np.int64, len(array) + 1, array.offset * 8).copy()
     # Numba compiles a kernel anew for read-only arrays.
