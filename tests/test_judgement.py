@@ -68,6 +68,12 @@ def test_the_default_recipe_keeps_prose_in_every_language_unchanged():
     assert [row["text"] for row in taojin.Pipeline().process({"text": text} for text in texts)] == texts
 
 
+def test_a_long_text_is_not_dropped_for_repeating_its_words():
+    rng, thai = random.Random(0), re.findall(".{4}", OTHER_LANGUAGES["tha_Thai"])
+    row = measured("gopher_repetition", "".join(rng.choices(thai, k=50_000)))
+    assert (row["language"], row["kept"]) == ("tha_Thai", True)
+
+
 def test_scrambled_words_go():
     assert kept_by(["perplexity"], shuffled(ENGLISH, r"\S+\s"), shuffled(CHINESE, "..")) == ["min_order_gain"] * 2
     assert "kept" not in kept_by("default", shuffled(ENGLISH, r"\S+\s"), shuffled(CHINESE, ".."))

@@ -15,7 +15,7 @@ steps:
       min_stop_words: null
       by_language:
         other: {min_mean_words: 2}
-        Hani: {min_mean_words: 4, min_stop_words: 0.045}
+        Hani: {min_mean_words: 4, min_stop_words: 0.025}
         Thai: {max_mean_words: null}
         Laoo: {max_mean_words: null}
         Khmr: {max_mean_words: null}

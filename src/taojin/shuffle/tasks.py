@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cache
-from typing import Any, NamedTuple, Protocol, TypeVar, get_type_hints
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, get_type_hints
 
 import msgspec
 import pyarrow as pa
@@ -26,10 +26,20 @@ class Task(NamedTuple):
 class Attempt:
     """One try at a task."""
 
-    def __init__(self, work: Location, name: str, job: Any, files: ExitStack) -> None:
+    def __init__(self, work: Location, name: str, job: Any) -> None:
         self.work, self.job = work, job
-        self._prefix, self._files = f"{name}.{uuid.uuid4().hex[:8]}", files
+        self._prefix, self._files = f"{name}.{uuid.uuid4().hex[:8]}", ExitStack()
         self._open: dict[str, WorkFile] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            self._files.close()
+        finally:
+            for file in self._open.values() if failure else ():  # which may be what filled the disk
+                (self.work / file.name).remove()
 
     def file(self, kind: str = "tables") -> WorkFile:
         if kind not in self._open:
@@ -45,8 +55,8 @@ def execute(work: Location, job: Any, task: Task) -> Any:
     """The result that was committed for a task, running it if none was."""
     manifest = _manifest(work, task.name)
     if (committed := _committed(manifest)) is None:
-        with ExitStack() as files:
-            result = task.function(Attempt(work, task.name, job, files), *task.arguments)
+        with Attempt(work, task.name, job) as attempt:
+            result = task.function(attempt, *task.arguments)
         encoded = msgspec.msgpack.encode(result)
         if manifest.create(xxhash.xxh3_64_digest(encoded) + encoded) or (committed := _committed(manifest)) is None:
             return result

@@ -24,7 +24,8 @@ class GopherRepetition(ProseRule):
     """Drop texts that repeat their paragraphs, lines or phrases (the Gopher rules).
 
     First occurrences do not count, and neither does a commonest n-gram that occurs once. Shares of characters are of
-    the whole text. Scripts whose tokens are single characters have looser n-gram limits.
+    the whole text. Scripts whose tokens are single characters have looser limits, and Thai and its like have no
+    measure of repeated n-grams.
     """
 
     max_repeated_paragraphs: Share = option(0.30, "too many paragraphs are repeats")
@@ -50,7 +51,12 @@ class GopherRepetition(ProseRule):
     }
 
     def measure(self, batch: Batch) -> Mapping[str, Array]:
-        return by_name(_SIGNALS, _measure(self.text(batch)))
+        signals = by_name(_SIGNALS, _measure(self.text(batch)))
+        # Where a token is one letter, a short n-gram is a word or two, and any long text repeats those.
+        is_japanese, is_spelt = batch.is_in(["Jpan"]), batch.is_in(["unspaced"]) & ~batch.is_in(["Hani", "Jpan"])
+        for n in range(_LONGEST_TOP + 1, _LONGEST + 1):
+            signals[f"repeated_{n}_grams"][is_spelt | (is_japanese & (n < 8))] = np.nan
+        return signals
 
 
 @kernel

@@ -11,13 +11,14 @@ from taojin.text.jit import Array
 
 _MODELS = {"eng": ("toxicity_en",), "zho": ("abuse_zh", "spam_zh")}
 _TELLING_DENSITY, _LOGITS_FOR_TERMS = 0.02, 2.0
+_LOGITS_A_REPORT, _MOST_REPORTS = 0.3, 5
 _EDGE_TOKENS = 30
 
 
 class Toxicity(ClassifierStep):
     """Drop abusive, pornographic, gambling and fraudulent text.
 
-    The score is the shipped classifiers' probability, raised by the terms of the `keywords` lexicons, which count for
+    The score is the shipped classifiers' probability, raised by the terms of the `keywords` lexicons. Both count for
     less among the words of news, law, medicine and teaching. It is null for languages besides English and Chinese, and
     the summary names those. `model` replaces it, as in `classifier`; of independent labels, the highest counts.
     """
@@ -31,10 +32,13 @@ class Toxicity(ClassifierStep):
         if self.model:
             return {"toxicity": self.own_scores(batch)}
         logits = np.full(len(batch), np.nan)
+        excuse = _LOGITS_A_REPORT * np.minimum(batch.shared(shipped_hits).reports, _MOST_REPORTS)
         for language, names in _MODELS.items():
             rows = np.flatnonzero(batch.is_in([language]))
             buckets = batch.shared(buckets_of).take(rows)
-            logits[rows] = np.logaddexp.reduce([shipped_classifier(name).logits(buckets) for name in names])
+            # Spam borrows the words of the news that it hides in, so they excuse only the other harms.
+            each = [shipped_classifier(name).logits(buckets) - excuse[rows] * (name != "spam_zh") for name in names]
+            logits[rows] = np.logaddexp.reduce(each)
         return {"toxicity": sigmoid(logits + _LOGITS_FOR_TERMS * np.log1p(_terms(batch)))}
 
 
