@@ -15,6 +15,8 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
+import xxhash
+
 import taojin
 from taojin.io.compression import zstd
 from taojin.models.files import SHIPPED
@@ -140,8 +142,16 @@ def quality_zh():
     return ["classifier"], rows + edited + excerpts(rows + edited, 0.08) + own("prose_zh", 1, 2)
 
 
+def regraded(targets):
+    """The pages that examples/grades_en.tsv grades, by a hash of their ids."""
+    grades = dict(map(str.split, (EXAMPLES / "grades_en.tsv").read_text().splitlines()))
+    pages = (row for name in ("c4", "crawl", "pages") for row in usable(f"corpus/en/{name}"))
+    found = ((row["text"], grades.get(xxhash.xxh3_64_hexdigest(row["id"].encode()))) for row in pages)
+    return cleaned([{"text": text, "label": targets[int(grade)], "weight": 1} for text, grade in found if grade])
+
+
 def quality_en():
-    rows = graded("train/quality_en", (0, 0.3, 0.95, 1))
+    rows = graded("train/quality_en", (0, 0.3, 0.95, 1)) + regraded((0, 0.3, 0.95, 1))
     edited = sound("corpus/en/news", 300, 0.2)
     educational = [row | {"weight": 0.15} for row in graded("train/quality_en_edu", (0.15, 0.55, 0.9, 1, 1, 1))]
     short = excerpts(rows, 0.15) + excerpts(educational + edited, 0.04)
