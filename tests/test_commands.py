@@ -28,7 +28,9 @@ import taojin
 def test_the_demo(tmp_path):
     done = cli("run", SAMPLE_FILE, "-o", tmp_path, check=True)
     kept = {record["id"]: record["text"] for record in records(tmp_path)}
-    assert list(kept) == ["bees", "canal", "tea", "binary-search", "library", "garden", "bread"]
+    # Of an original and its repost, the one with the better score stays.
+    names = sorted(name.removesuffix("-repost") for name in kept)
+    assert names == ["bees", "binary-search", "bread", "canal", "garden", "library", "tea"]
     assert kept["binary-search"] == SAMPLE["binary-search"]
     assert "请拨<PHONE>联系" in kept["garden"] and "café" in kept["bread"] and "<p>" not in kept["bread"]
     summary = json.loads((tmp_path / "summary.json").read_text())
@@ -109,17 +111,10 @@ def test_catalogues():
 
 
 def test_pipeline_takes_dicts_and_leaves_them_alone():
-    marker = object()
-    documents = [
-        {"text": f"{ENGLISH} ann@example.com", "other": marker},
-        {"text": "x"},
-        {"text": ENGLISH},
-        {"text": CHINESE},
-    ]
-    assert list(taojin.Pipeline().process(iter(documents))) == [
-        {"text": f"{ENGLISH} <EMAIL>", "other": marker},
-        documents[3],
-    ]
+    marker, text = object(), f"{ENGLISH} ann@example.com"
+    documents = [{"text": text, "other": marker}, {"text": "x"}, {"text": text}, {"text": CHINESE}]
+    kept = list(taojin.Pipeline().process(iter(documents)))
+    assert kept == [{"text": f"{ENGLISH} <EMAIL>", "other": marker}, documents[3]]
     assert "ann@" in documents[0]["text"]
     assert list(taojin.Pipeline().process([])) == []
 

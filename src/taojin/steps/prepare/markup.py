@@ -38,7 +38,7 @@ def teaches_html(text: str) -> bool:
 
 def _closed_soon(text: str, named: re.Match[str]) -> bool:
     """`<b>Tags</b>` is a leftover heading, and `the <b> tag` is not."""
-    return "> " not in named[0] and "</" in text[named.end() : named.end() + 40]
+    return "> " not in named[0] and text[named.end() : named.end() + 40].partition("<")[2].startswith("/")
 
 
 def closed_tags(text: str) -> frozenset[str]:
