@@ -49,7 +49,7 @@ def test_input_output_and_work_on_s3_give_the_local_bytes(tmp_path, s3, inputs, 
     assert (remote.kept, remote.files) == (local.kept, local.files)
     assert fetched(fs, f"{bucket}/out/data") == data_bytes(tmp_path / "out")
     assert fetched(fs, f"{bucket}/out/ledger") == data_bytes(tmp_path / "out", "ledger")
-    assert fs.find(f"{bucket}/work") == []
+    assert fs.du(f"{bucket}/work") == 0
     assert taojin.run(f"{inputs}/*/*.parquet", f"{bucket}/out", [], overwrite=True).kept == 500
     assert list(fetched(fs, f"{bucket}/out/data")) == ["part-00000.jsonl"]
 

@@ -93,7 +93,7 @@ class Location:
 
     def read(self, start: int = 0, end: int | None = None) -> bytes:
         if not self.is_local:
-            return self.fs.cat_file(self.path, start or None, end)
+            return self.fs.cat_file(self.path, start=start or None, end=end)
         with self.open("rb") as file:
             file.seek(start)
             return file.read(-1 if end is None else end - start)
