@@ -14,10 +14,12 @@ from taojin.text.jit import Array
 FORMAT_VERSION = 1
 VERSION_KEY = b"taojin.format_version"
 DUPLICATE = "duplicate"
-_COPY = [
+_VERDICT = [
+    ("reason", pa.string()),
     ("duplicate_of", pa.string()),
     ("duplicate_of_source", pa.string()),
     ("duplicate_of_position", pa.int64()),
+    ("duplicate_of_output", pa.string()),
     ("similarity", pa.float32()),
 ]
 # Every ledger has these, null where no step measured them.
@@ -35,12 +37,19 @@ def build_ledger(
     kinds = {"id": "string", "source": "string", "position": "int64", "dropped_at": "int16", "reason": "string"}
     kinds |= _HEADLINE | {name: kind for name, (_, kind) in sorted(columns.items(), key=lambda column: column[1][0])}
     trail = _joined(trails, pa.schema([(name, pa.type_for_alias(kind)) for name, kind in kinds.items()]))
-    dropped_at, copies = _apply_verdicts(trail["dropped_at"].to_numpy().copy(), verdicts)
-    is_copy = copies["duplicate_of"].is_valid().to_numpy(zero_copy_only=False)
+    dropped_at, decided = _apply_verdicts(trail["dropped_at"].to_numpy().copy(), verdicts)
+    reason = decided.pop("reason")
+    by_verdict = reason.is_valid().to_numpy()
+    for table in verdicts.values():
+        order = np.full(trail.num_rows, -1)
+        order[table["row"].to_numpy()] = np.arange(table.num_rows)
+        for name in columns.keys() & set(table.column_names):
+            values = table[name].take(pa.array(order, mask=order < 0))
+            trail = trail.set_column(trail.schema.get_field_index(name), name, values)
 
     def as_reached(name: str) -> pa.Array:
-        """A duplicate never reached the steps that ran on it ahead of the verdict."""
-        early = is_copy & (dropped_at < columns.get(name, (0,))[0])
+        """A document that a corpus step dropped never reached the steps that ran on it ahead of the verdict."""
+        early = by_verdict & (dropped_at < columns.get(name, (0,))[0])
         return pc.if_else(early, None, trail[name]) if early.any() else trail[name]
 
     edited = {name.removeprefix(EDITED): as_reached(name) for name in kinds if name.startswith(EDITED)}
@@ -49,8 +58,8 @@ def build_ledger(
             **{name: trail[name] for name in PLACE_COLUMNS},
             "kept": dropped_at == KEPT,
             "step": pa.array([None, READER, *steps], pa.string()).take(dropped_at - KEPT),
-            "reason": pc.if_else(is_copy, DUPLICATE, trail["reason"]),
-            **copies,
+            "reason": pc.coalesce(reason, trail["reason"]),
+            **decided,
             "edits": _names_where(edited, trail.num_rows),
             **{name: as_reached(name) for name in list(kinds)[5:] if not name.startswith(EDITED)},
         },
@@ -61,7 +70,7 @@ def build_ledger(
 def write_ledger(file: BinaryIO, tables: Iterable[pa.Table]) -> None:
     writer = None
     for table in tables:
-        repetitive = ["source", "step", "reason", "duplicate_of_source", "language"]
+        repetitive = ["source", "step", "reason", "duplicate_of_source", "duplicate_of_output", "language"]
         writer = writer or pq.ParquetWriter(file, table.schema, compression="zstd", use_dictionary=repetitive)
         writer.write_table(table)
     if writer:
@@ -85,11 +94,14 @@ def _apply_verdicts(dropped_at: Array, verdicts: Mapping[int, pa.Table]) -> tupl
     size = len(dropped_at)
     verdict_of, cluster_size, seen = np.full(size, -1), np.ones(size, np.int64), 0
     for step, table in verdicts.items():
-        rows, dropped, sizes = (table[name].to_numpy() for name in ("row", "dropped", "cluster_size"))
-        cluster_size[rows[~dropped]] += sizes[~dropped] - 1
-        cluster_size[rows[dropped]], dropped_at[rows[dropped]] = sizes[dropped], step
+        rows, dropped = table["row"].to_numpy(), table["dropped"].to_numpy()
+        if "cluster_size" in table.column_names:
+            sizes = table["cluster_size"].to_numpy()
+            cluster_size[rows[~dropped]] += sizes[~dropped] - 1
+            cluster_size[rows[dropped]] = sizes[dropped]
+        dropped_at[rows[dropped]] = step
         verdict_of[rows[dropped]], seen = seen + np.flatnonzero(dropped), seen + table.num_rows
-    found = _joined(verdicts.values(), pa.schema(_COPY)).take(pa.array(verdict_of, mask=verdict_of < 0))
+    found = _joined(verdicts.values(), pa.schema(_VERDICT)).take(pa.array(verdict_of, mask=verdict_of < 0))
     return dropped_at, {
         **dict(zip(found.column_names, found.columns, strict=True)),
         "cluster_size": pa.array(cluster_size),

@@ -46,6 +46,7 @@ class Summary(msgspec.Struct, kw_only=True):
     personal_data: dict[str, int]  # values found, by kind
     unmasked_fields: list[str]  # other fields in which a sample showed personal data
     json_text_fields: list[str]  # Parquet columns that hold JSON, as their values had no one type
+    notes: list[str]  # what steps have to tell, such as a budget that the corpus cannot fill
     input_files: int
     input_bytes: int
     files: dict[str, int]  # what was written, with sizes

@@ -77,6 +77,9 @@ def run(
         bool, typer.Option("--dropped", help="Also write the dropped documents, to OUT/dropped.")
     ] = False,
     work_dir: WorkDir = None,
+    index: Annotated[
+        str | None, typer.Option(help="Also drop duplicates of what earlier runs with this index kept.", metavar="DIR")
+    ] = None,
     engine: Annotated[str, typer.Option(help="What runs the tasks: local.", metavar="NAME")] = "local",
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier run wrote to OUT.")] = False,
     disk_check: Annotated[bool, typer.Option(help="Stop before any work if the disk may be too small.")] = True,

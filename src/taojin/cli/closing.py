@@ -45,6 +45,8 @@ def print_run(summary: Summary, out: str) -> None:
     if summary.personal_data:
         print("personal data:", ", ".join(f"{count:,} {kind}" for kind, count in summary.personal_data.items()))
     print(f"output: {out}")
+    for note in summary.notes:
+        _warn(note)
     if summary.unmasked_fields:
         fields = ", ".join(summary.unmasked_fields)
         _warn(f"other fields hold personal data: {fields}. To mask them too: --set 'pii.fields=[{fields}]'")

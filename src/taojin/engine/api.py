@@ -14,20 +14,20 @@ import pyarrow.parquet as pq
 from taojin.audit.ledger import VERSION_KEY, write_ledger
 from taojin.audit.summary import Summary
 from taojin.engine import plan
-from taojin.engine.folder import ERRORS, RECIPE, Identity, OutputFolder
+from taojin.engine.folder import OutputFolder
+from taojin.engine.folder_run import FolderRun
+from taojin.engine.index import Index
 from taojin.engine.job import Job, read_options, write_options
 from taojin.engine.local import LocalEngine, default_workers
-from taojin.engine.lock import exclusive
 from taojin.engine.pipeline import warm_up
-from taojin.engine.preflight import check_disk, check_sample, open_streams
-from taojin.engine.scan_phase import scan_all
+from taojin.engine.preflight import check_disk, check_rereadable, check_sample, open_streams
 from taojin.engine.slices import Cursor, Unit, plan_units
 from taojin.errors import TaojinError, UsageError, unknown
 from taojin.io.reading import Source
 from taojin.io.sources import find_sources
 from taojin.io.storage import Location, is_storage_error
 from taojin.recipe import Recipe, RecipeLike, Settings, load_recipe
-from taojin.shuffle.tasks import Engine, Observer
+from taojin.shuffle.tasks import Observer
 from taojin.shuffle.workfiles import read_all
 from taojin.steps.base import CorpusStep
 from taojin.text.jit import CACHE_FOLDER
@@ -55,6 +55,7 @@ def run(
     signals: bool = False,
     dropped: bool = False,
     work_dir: Path | None = None,
+    index: Path | None = None,
     engine: str = "local",
     overwrite: bool = False,
     disk_check: bool = True,
@@ -64,41 +65,24 @@ def run(
     start, observer, loaded = time.perf_counter(), observer or Observer(), load_recipe(recipe, set)
     if engine not in _ENGINES:
         raise UsageError(unknown("engine", engine, _ENGINES))
-    workers, fingerprint = _worker_count(workers), loaded.resolved()["fingerprint"]
+    workers = _worker_count(workers)
     read = read_options(text_field, id_field, encoding, txt_unit, max_record_mb)
     write = write_options(format, shard_mb, signals, dropped)
     folder = OutputFolder(Location.parse(out), Location.parse(work_dir) if work_dir else None)
     job = Job(loaded.stages, read, write, folder.out)
     with plain_storage_errors():
+        earlier = Index(Location.parse(index), job.stages) if index else None
         sources = find_sources(as_list(inputs), input_format, folder.out)
-        identity = Identity.of(fingerprint, sources, [read, write])
-        folder.check_usable(sources)
+        this = FolderRun(job, loaded, sources, folder, earlier, observer)
         units, streams = _prepare(job, sources, observer)
-        with exclusive(folder.state, folder.out) as check_lock:
-            if not overwrite and (summary := folder.finished(identity)):
-                observer.note(f"{folder.out} is already complete; --overwrite runs it again")
-                folder.work_root.remove_tree()
+        with this.locked():
+            if not overwrite and (summary := this.finished()):
                 return summary
             if disk_check:
                 check_disk(units, write, folder)
-            if not overwrite and folder.can_resume():
-                observer.note(f"going on with the unfinished run in {folder.out}")
-            else:
-                folder.start(identity)
-            (folder.out / RECIPE).write(loaded.to_yaml().encode())
+            this.begin(overwrite)
             with LocalEngine(folder.work, job, observer, workers) as pool:
-
-                def phases() -> Summary:
-                    account = _account(pool, units, streams)
-                    check_lock()
-                    plan.write_records(pool, account)
-                    plan.write_error_list(pool, account, folder.out / ERRORS)
-                    return plan.summarise(pool, account, sources, fingerprint, time.perf_counter() - start)
-
-                summary = plan.rebuilding(pool, phases, can_reread=not streams)
-            check_lock()
-            folder.finish(summary)
-            return summary
+                return this.complete(pool, units, streams, start)
 
 
 def score(
@@ -136,7 +120,7 @@ def score(
             with LocalEngine(work, job, observer, workers) as pool:
 
                 def phases() -> Summary:
-                    account = _account(pool, units, streams)
+                    account = plan.account_for_input(pool, units, streams)
                     if account.errors:
                         plan.write_error_list(pool, account, errors)
                     else:
@@ -150,12 +134,6 @@ def score(
                 return plan.rebuilding(pool, phases, can_reread=not streams)
         finally:
             work.remove_tree()
-
-
-def _account(engine: Engine, units: list[Unit], streams: dict[int, Cursor]) -> plan.Account:
-    return plan.account_for(
-        engine, lambda phase, pass_of: scan_all(engine, phase, units, streams, pass_of), not streams
-    )
 
 
 def _every_signal() -> RecipeLike:
@@ -187,6 +165,7 @@ def _prepare(job: Job, sources: list[Source], observer: Observer) -> tuple[list[
         observer.note("compiling the text kernels, which takes about a minute the first time")
     for stage in job.stages:
         stage.step.prepare()
+    check_rereadable(job, sources)
     units = plan_units(sources, job.read)
     streams = open_streams(units, job.read)
     check_sample(sources, streams, job.read)

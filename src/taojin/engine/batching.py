@@ -20,7 +20,6 @@ def documents_of(parsed: Parsed, source: str, positions_before: int) -> Document
         parsed.positions + positions_before,
         np.array(parsed.drops or [None] * size, object),
         np.array(parsed.is_html or [False] * size, bool),
-        np.full(size, -1, np.int16),
     )
 
 
@@ -43,9 +42,7 @@ def in_batches(parts: Iterable[Documents]) -> Iterator[Documents]:
 def _joined(parts: list[Documents]) -> Documents:
     if len(parts) == 1:
         return parts[0]
-    arrays = zip(
-        *((part.sources, part.positions, part.drops, part.is_html, part.duplicate_at) for part in parts), strict=True
-    )
+    arrays = zip(*((part.sources, part.positions, part.drops, part.is_html) for part in parts), strict=True)
     records = parts[0].records.joined([part.records for part in parts[1:]])
     return Documents(records, concatenate([part.texts for part in parts]), *map(np.concatenate, arrays))
 

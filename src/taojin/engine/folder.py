@@ -41,6 +41,7 @@ class _State(msgspec.Struct):
     identity: Identity
     work: str  # the work folder, or empty if it is within the state folder
     attempt: str  # new for each fresh start, so that old work is never taken for this run's
+    indexed: list[str] = []  # the segments of the index that the run is compared with
     format_version: int = FORMAT_VERSION
 
 
@@ -91,11 +92,12 @@ class OutputFolder:
         summary = Summary.from_json((self.out / SUMMARY).read())
         return summary if all((self.out / name).size() == size for name, size in summary.files.items()) else None
 
-    def can_resume(self) -> bool:
+    def can_resume(self, indexed: list[str]) -> bool:
         state = self._read_state()
-        return state is not None and state.work == self._work_name() and not (self.out / SUMMARY).exists()
+        is_same = state is not None and (state.work, state.indexed) == (self._work_name(), indexed)
+        return is_same and not (self.out / SUMMARY).exists()
 
-    def start(self, identity: Identity) -> None:
+    def start(self, identity: Identity, indexed: list[str]) -> None:
         """Remove what an earlier run wrote. The summary goes first, so that the folder never looks finished."""
         for name in _FILES:
             (self.out / name).remove()
@@ -105,13 +107,19 @@ class OutputFolder:
                 Location.parse(old.work).remove_tree()
         (self.state / "work").remove_tree()
         self.work_root.remove_tree()
-        (self.state / "run.json").write(msgspec.json.encode(_State(identity, self._work_name(), uuid.uuid4().hex[:8])))
+        state = _State(identity, self._work_name(), uuid.uuid4().hex[:12], indexed)
+        (self.state / "run.json").write(msgspec.json.encode(state))
+
+    @property
+    def attempt(self) -> str | None:
+        """Names the work folder, and the run's segment in an index."""
+        with suppress(UsageError):
+            return state.attempt if (state := self._read_state()) else None
+        return None
 
     @property
     def work(self) -> Location:
-        state = self._read_state()
-        assert state
-        return self.work_root / state.attempt
+        return self.work_root / str(self.attempt)
 
     def finish(self, summary: Summary) -> None:
         self._remove_parts(_PARTIAL)

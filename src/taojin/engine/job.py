@@ -25,7 +25,6 @@ class Job:
     write: WriteOptions | None = None  # None if no records are written
     out: Location | None = None
     scoring: bool = False  # go on measuring documents that a step would drop
-    decided: int = 0  # the corpus steps before this one have given their verdicts
 
 
 def read_options(

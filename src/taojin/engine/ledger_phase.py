@@ -8,11 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from taojin.audit.ledger import build_ledger, write_ledger
-from taojin.engine.corpus_phase import Verdicts
 from taojin.engine.job import Job
 from taojin.engine.pages import NOT_SPOOLED, Columns, Region
+from taojin.engine.passes import Verdicts
+from taojin.recipe import Stage
 from taojin.shuffle.tasks import Attempt
 from taojin.shuffle.workfiles import Segment
+from taojin.steps.base import CorpusStep, CuttingStep
 from taojin.steps.safety.pii import Pii
 
 
@@ -35,7 +37,11 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
     job: Job = attempt.job
     trails = list(region.trail(attempt))
     sizes = np.concatenate([np.zeros(0, np.int64), *(trail["size"].to_numpy() for trail in trails)])
-    decided = {step: pa.concat_tables(attempt.read(segments)) for step, segments in verdicts.items()}
+    decided = {
+        number: _with_ledger_names(pa.concat_tables(attempt.read(segments)), job.stages[number])
+        for number, segments in verdicts.items()
+        if not isinstance(job.stages[number].step, CuttingStep)  # its cuts are made, and in the trail
+    }
     ledger = build_ledger(
         (trails.pop(0) for _ in range(len(trails))), decided, [stage.name for stage in job.stages], columns
     )
@@ -64,6 +70,11 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
             write_ledger(stream, [ledger])
             settled.files = {file: stream.tell()}
     return settled
+
+
+def _with_ledger_names(verdicts: pa.Table, stage: Stage) -> pa.Table:
+    assert isinstance(stage.step, CorpusStep)
+    return verdicts.rename_columns({signal: f"{stage.name}_{signal}" for signal in stage.step.verdict_signals})
 
 
 def _counts(values: pa.ChunkedArray) -> dict[str, int]:

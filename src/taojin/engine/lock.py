@@ -1,4 +1,4 @@
-"""One run at a time in an output folder."""
+"""One run at a time in an output folder or an index."""
 
 import os
 import threading
@@ -16,9 +16,9 @@ _SECONDS_FOR_WORKERS_TO_END = 1.5
 
 
 @contextmanager
-def exclusive(state: Location, out: Location) -> Iterator[Callable[[], None]]:
-    """Gives a function that raises if the folder is no longer ours."""
-    busy = UsageError(f"another taojin run is writing to {out}")
+def exclusive(state: Location) -> Iterator[Callable[[], None]]:
+    """Locks the folder that holds `state`. Gives a function that raises if it is no longer ours."""
+    busy = UsageError(f"another taojin run is writing to {state.parent}")
     with (_file_lock if state.is_local else _lease)(state, busy) as check:
         yield check
 

@@ -1,8 +1,9 @@
 """A recipe applied to documents in memory."""
 
 import uuid
+import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, overload
 
@@ -12,16 +13,18 @@ import pyarrow as pa
 from taojin.engine.batching import MOST_ROWS, documents_of, in_batches
 from taojin.engine.job import Job
 from taojin.engine.pages import PageWriter
+from taojin.engine.passes import Pass, pass_ends
 from taojin.engine.plan import account_for
 from taojin.engine.scan import Scanned
-from taojin.engine.stages import Outcome, process
+from taojin.engine.scan_phase import SliceKey
+from taojin.engine.stages import Documents, Outcome, process
 from taojin.errors import UsageError
 from taojin.io.documents import LONE_SURROGATE, from_dicts, from_table
 from taojin.io.reading import CHUNK_BYTES, Parsed, Problem, Reader, ReadOptions
 from taojin.io.records import DictRecords, Records, lookup
 from taojin.io.storage import Location
 from taojin.io.tables import TableRecords
-from taojin.recipe import RecipeLike, Settings, load_recipe
+from taojin.recipe import RecipeLike, Settings, Stage, load_recipe
 from taojin.shuffle.tasks import Attempt, Engine, Observer
 from taojin.shuffle.workfiles import read_all
 from taojin.steps.base import CorpusStep
@@ -31,6 +34,7 @@ _SOURCE = "document"
 _SAMPLE = "Write to nobody@example.com today, or see `a < b` [1].\nIt is the   same. 欢迎来信。\n"
 
 Dicts = Iterable[Mapping[str, Any]]
+OnOutcome = Callable[[Outcome], None]
 
 
 class Pipeline:
@@ -64,15 +68,19 @@ class Pipeline:
 
     def ledger(self, documents: Dicts | pa.Table) -> pa.Table:
         """A row for each document that says what `process` does to it and why, as in a run's ledger."""
-        return _ledger(self._job, _outcomes(self._job, documents))
+        return _ledger(self._job, self._batches(documents))
+
+    def _batches(self, documents: Any) -> Iterable[Documents]:
+        batches = _batches(self._job, documents)
+        return list(batches) if len(pass_ends(self._job.stages, True)) > 1 else batches
 
     def _kept(self, documents: Any) -> Iterator[Records]:
-        outcomes: Iterable[Outcome] = _outcomes(self._job, documents)
+        batches = self._batches(documents)
         if not any(isinstance(stage.step, CorpusStep) for stage in self._job.stages):
-            yield from (outcome.records for outcome in outcomes)
+            yield from (process(self._job, batch, Counter()).records for batch in batches)
             return
-        outcomes = list(outcomes)
-        kept, start = _ledger(self._job, outcomes)["kept"].to_numpy(), 0
+        outcomes: list[Outcome] = []
+        kept, start = _ledger(self._job, batches, outcomes.append)["kept"].to_numpy(), 0
         for outcome in outcomes:
             yield outcome.records.take(np.flatnonzero(kept[start + outcome.rows]))
             start += outcome.trail.num_rows
@@ -80,14 +88,21 @@ class Pipeline:
 
 def warm_up(job: Job) -> None:
     """Load or compile the built-in steps' kernels, so that the workers need not each do it."""
-    stages = [stage for stage in job.stages if stage.kind in BUILT_IN and not stage.step.is_costly]
+    stages = [stage for stage in job.stages if _can_warm_up(stage)]
     if len(stages) < len(job.stages):  # it may weigh the signal of a step that was left out
         stages = [stage for stage in stages if stage.kind != "quality"]
     sample = replace(job, stages=tuple(stages), read=ReadOptions(), write=None, out=None, scoring=True)
-    _ledger(sample, _outcomes(sample, [{"text": _SAMPLE}, {"text": _SAMPLE * 2}]))
+    _ledger(sample, list(_batches(sample, [{"text": _SAMPLE}, {"text": _SAMPLE * 2}])))
 
 
-def _outcomes(job: Job, documents: Any) -> Iterator[Outcome]:
+def _can_warm_up(stage: Stage) -> bool:
+    """The selection steps and `semantic` may need fields that the sample lacks."""
+    return (
+        BUILT_IN.get(stage.kind, "selection") != "selection" and stage.kind != "semantic" and not stage.step.is_costly
+    )
+
+
+def _batches(job: Job, documents: Any) -> Iterator[Documents]:
     def located(parts: Iterable[Parsed]) -> Iterator[Any]:
         before = 0
         for parsed in parts:
@@ -100,7 +115,7 @@ def _outcomes(job: Job, documents: Any) -> Iterator[Outcome]:
     parts = (
         _parse_table(Reader(job.read), pa.table(documents)) if is_table else _parse_dicts(Reader(job.read), documents)
     )
-    return (process(job, batch, Counter()) for batch in in_batches(located(parts)))
+    return in_batches(located(parts))
 
 
 def _parse_table(reader: Reader, table: pa.Table) -> Iterator[Parsed]:
@@ -136,20 +151,27 @@ def _parsed(reader: Reader, dicts: list[dict[str, Any]]) -> Parsed:
         return Parsed(problems=[Problem(texts.index(error.object) + 1, LONE_SURROGATE)])
 
 
-def _ledger(job: Job, outcomes: Iterable[Outcome]) -> pa.Table:
+def _ledger(job: Job, batches: Iterable[Documents], on_final: OnOutcome = lambda outcome: None) -> pa.Table:
     """The plan of a run, with its work files in memory."""
     engine = Engine(Location.parse(f"memory://taojin-{uuid.uuid4().hex}"), job, Observer())
+
+    def scan(phase: str, pass_of: Callable[[SliceKey], Pass]) -> dict[SliceKey, Scanned]:
+        return {(0, 0): engine.map(phase, _write_pages, [(pass_of((0, 0)), batches, on_final)])[0]}
+
     try:
-        account = account_for(
-            engine, lambda phase, _: {(0, 0): engine.map(phase, _write_pages, [(outcomes,)])[0]}, False
-        )
+        account = account_for(engine, scan, True)
+        for note in account.notes if not job.scoring else ():
+            warnings.warn(note, stacklevel=4)
         return pa.concat_tables(read_all(engine.work, [each.rows for each in account.settled]))
     finally:
         engine.work.remove_tree()
 
 
-def _write_pages(attempt: Attempt, outcomes: Iterable[Outcome]) -> Scanned:
-    pages = PageWriter(attempt, None)
-    for outcome in outcomes:
+def _write_pages(attempt: Attempt, this: Pass, batches: Iterable[Documents], on_final: OnOutcome) -> Scanned:
+    pages, job, earlier = PageWriter(attempt, None), this.job(attempt.job), this.earlier(attempt)
+    for documents in batches:
+        outcome = process(job, documents, Counter(), next(earlier, None))
         pages.add(outcome)
+        if this.is_last:
+            on_final(outcome)
     return Scanned(pages.pages, pages.columns)

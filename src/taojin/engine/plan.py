@@ -1,20 +1,24 @@
 """The plan of every run, whatever the engine: scan, corpus steps, ledger, write."""
 
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from taojin.audit.summary import Counts, Reason, StepSummary, Summary, Timings
-from taojin.engine.corpus_phase import Verdicts, decide
+from taojin.engine.corpus_phase import decide, keys_by_region
+from taojin.engine.index import IndexPart, write_part
 from taojin.engine.job import Job
 from taojin.engine.ledger_phase import Settled, settle_region
 from taojin.engine.pages import TRAIL, Columns, Region, merge_columns, regions_of
-from taojin.engine.scan import Pass, Scanned
-from taojin.engine.scan_phase import SliceKey
+from taojin.engine.passes import EarlierPage, Pass, Verdicts, pass_ends
+from taojin.engine.scan import Scanned
+from taojin.engine.scan_phase import SliceKey, scan_all
+from taojin.engine.slices import Cursor, Unit
 from taojin.engine.write_phase import (
     DATA,
     DROPPED,
@@ -29,10 +33,10 @@ from taojin.errors import TaojinError
 from taojin.io.reading import READER_REASONS, Source
 from taojin.io.schemas import Layout, is_json_text
 from taojin.io.storage import Location
-from taojin.recipe import Stage
+from taojin.shuffle.corpus import RegionKeys
 from taojin.shuffle.tasks import Engine, forget
 from taojin.shuffle.workfiles import DamagedWork, Segment
-from taojin.steps.base import CorpusStep
+from taojin.steps.base import CorpusStep, IndexedStep
 from taojin.steps.trail import READER
 
 Result = TypeVar("Result")
@@ -43,9 +47,12 @@ _ERRORS_SHOWN = 5
 class Account:
     """What the phases of a run found."""
 
-    scanned: list[Scanned]
-    regions: list[Region]
-    settled: list[Settled]
+    scanned: list[Scanned] = field(default_factory=list)  # by the last pass
+    regions: list[Region] = field(default_factory=list)
+    settled: list[Settled] = field(default_factory=list)
+    keys: dict[str, list[RegionKeys]] = field(default_factory=dict)  # of the steps that an index keeps
+    seconds: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
     files: dict[str, int] = field(default_factory=dict)
     json_text_fields: list[str] = field(default_factory=list)
 
@@ -58,50 +65,85 @@ class Account:
 Scan = Callable[[str, Callable[[SliceKey], Pass]], dict[SliceKey, Scanned]]
 
 
-def account_for(engine: Engine, scan: Scan, can_reread: bool) -> Account:
-    """Scan and decide, once or for each costly step that follows a corpus step; then write the ledger."""
-    decided, verdicts, pages = 0, list[Verdicts](), dict[SliceKey, list[tuple[int, int, Verdicts]]]()
-    for end in _pass_ends(engine.job.stages) if can_reread else [len(engine.job.stages)]:
-        scanned = scan(f"scan{decided or ''}", lambda key: Pass(decided, end, pages.get(key, [])))  # noqa: B023
+def account_for_input(
+    engine: Engine, units: Sequence[Unit], streams: Mapping[int, Cursor], index: Sequence[IndexPart] = ()
+) -> Account:
+    return account_for(engine, lambda phase, of: scan_all(engine, phase, units, streams, of), not streams, index)
+
+
+def account_for(engine: Engine, scan: Scan, can_reread: bool, index: Sequence[IndexPart] = ()) -> Account:
+    """Scan and decide, in as many passes as the recipe needs; then write the ledger."""
+    stages, account = engine.job.stages, Account()
+    verdicts, pages = list[Verdicts](), dict[SliceKey, list[EarlierPage]]()
+    ends = pass_ends(stages, can_reread)
+    for number, (decided, end) in enumerate(pairwise([0, *ends])):
+        this = Pass(decided, end, number == len(ends) - 1)
+        scanned = scan(f"scan{number or ''}", lambda key: this._replace(pages=pages.get(key, [])))  # noqa: B023
         for each in scanned.values():
+            account.seconds.update(each.seconds)
             for page in each.pages:
                 page.positions_before = each.positions_before
         # Pages follow from the input alone, so every pass has the same regions.
-        regions = regions_of(page for each in scanned.values() for page in each.pages)
-        verdicts = verdicts or [{} for _ in regions]
-        decide(engine, range(decided, end), regions, verdicts)
-        places = (
-            (first, found)
-            for region, found in zip(regions, verdicts, strict=True)
-            for first, _ in region.segments(TRAIL)
+        account.scanned = list(scanned.values())
+        account.regions = regions_of(page for each in account.scanned for page in each.pages)
+        verdicts = verdicts or [{} for _ in account.regions]
+        _decide(engine, range(decided, end), account, index, verdicts)
+        earlier = (
+            EarlierPage(first, trail, found)
+            for region, found in zip(account.regions, verdicts, strict=True)
+            for first, trail in region.segments(TRAIL)
         )
-        pages = {
-            key: [(first, page.rows, found) for page, (first, found) in zip(each.pages, places, strict=False)]
-            for key, each in scanned.items()
-        }
-        decided = end
-    return _settle(engine, list(scanned.values()), regions, verdicts)
+        pages = {key: list(islice(earlier, len(each.pages))) for key, each in scanned.items()}
+    _settle(engine, account, verdicts)
+    return account
 
 
-def _pass_ends(stages: Sequence[Stage]) -> Iterator[int]:
-    is_pending = False
-    for number, (_, _, step) in enumerate(stages):
-        if is_pending and step.is_costly:
-            yield number
-        is_pending = isinstance(step, CorpusStep) or (is_pending and not step.is_costly)
-    yield len(stages)
+def _decide(
+    engine: Engine, numbers: range, account: Account, index: Sequence[IndexPart], verdicts: list[Verdicts]
+) -> None:
+    for number in numbers:
+        name, _, step = engine.job.stages[number]
+        account.notes += [f"{name}: {note}" for note in step.notes()]
+        if isinstance(step, CorpusStep):
+            start, keys = time.perf_counter(), keys_by_region(name, account.regions, verdicts)
+            account.notes += decide(engine, number, keys, account.regions, index, verdicts)
+            account.seconds[name] += time.perf_counter() - start  # type: ignore[assignment]
+            if isinstance(step, IndexedStep):
+                account.keys[name] = keys
 
 
-def _settle(engine: Engine, scanned: list[Scanned], regions: list[Region], verdicts: list[Verdicts]) -> Account:
+def _settle(engine: Engine, account: Account, verdicts: list[Verdicts]) -> None:
     columns: Columns = {}
-    for each in scanned:
+    for each in account.scanned:
         merge_columns(columns, each.columns)
+    for number, (name, _, step) in enumerate(engine.job.stages):
+        for signal, kind in step.verdict_signals.items() if isinstance(step, CorpusStep) else ():
+            columns[f"{name}_{signal}"] = (number, kind)
     tasks = [
-        (region, verdicts[number], columns, part_name(LEDGER, number, len(regions), "parquet"))
-        for number, region in enumerate(regions)
+        (region, verdicts[number], columns, part_name(LEDGER, number, len(verdicts), "parquet"))
+        for number, region in enumerate(account.regions)
     ]
-    settled = engine.map("ledger", settle_region, tasks)
-    return Account(scanned, regions, settled, _checked(engine, "ledger", [each.files for each in settled]))
+    account.settled = engine.map("ledger", settle_region, tasks)
+    account.files = _checked(engine, "ledger", [each.files for each in account.settled])
+
+
+def write_index_segment(engine: Engine, account: Account, folder: Location) -> list[tuple[str, int, int]]:
+    """The name, rows and size of each part."""
+    names = {number: f"part-{number:06}.parquet" for number, each in enumerate(account.settled) if each.kept}
+    tasks = [
+        (
+            folder / name,
+            account.regions[at],
+            account.settled[at].rows,
+            {step: keys[at] for step, keys in account.keys.items()},
+        )
+        for at, name in names.items()
+    ]
+    sizes = engine.map("index", write_part, tasks)
+    for number, (name, size) in enumerate(zip(names.values(), sizes, strict=True)):
+        if (folder / name).size() != size:
+            raise DamagedWork(f"index/{number}")
+    return [(name, account.settled[at].kept, size) for (at, name), size in zip(names.items(), sizes, strict=True)]
 
 
 def write_records(engine: Engine, account: Account) -> None:
@@ -162,7 +204,6 @@ def summarise(
     rows = (
         row for table in error_tables(engine.work, account.errors) for row in table.slice(0, _ERRORS_SHOWN).to_pylist()
     )
-    seconds = _total([each.seconds for each in scanned])
     languages, kept_languages = (
         _total([getattr(each, name) for each in account.settled]) for name in ("languages", "kept_languages")
     )
@@ -182,11 +223,12 @@ def summarise(
         unchecked_for_toxicity=dict(_total([each.unchecked for each in account.settled]).most_common()),
         unmasked_fields=sorted({name for each in scanned for name in each.personal_fields}),
         json_text_fields=account.json_text_fields,
+        notes=account.notes,
         input_files=len(sources),
         input_bytes=sum(source.size or 0 for source in sources),
         files=account.files,
         recipe_fingerprint=fingerprint,
-        timings=Timings(round(wall_seconds, 3), {name: round(value, 3) for name, value in seconds.items()}),
+        timings=Timings(round(wall_seconds, 3), {name: round(value, 3) for name, value in account.seconds.items()}),
     )
 
 

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from taojin.engine.folder import OutputFolder
-from taojin.engine.job import WriteOptions
-from taojin.engine.slices import Cursor, Unit, whole
+from taojin.engine.job import Job, WriteOptions
+from taojin.engine.slices import Cursor, Unit
 from taojin.engine.write_phase import DATA
 from taojin.errors import TaojinError, UsageError
-from taojin.io.formats import INPUT_FORMATS
+from taojin.io.formats import INPUT_FORMATS, whole
 from taojin.io.reading import Fault, Problem, ReadOptions, Source
+from taojin.steps.base import CuttingStep
 from taojin.steps.safety.pii.detect import mask_strings
 
 _FILES_SAMPLED, _CHUNKS_SAMPLED, _ENOUGH_FAULTS = 6, 2, 10
@@ -22,6 +23,13 @@ _COMPRESSED_SHARE = 0.4
 
 def open_streams(units: Sequence[Unit], options: ReadOptions) -> dict[int, Cursor]:
     return {number: Cursor(unit.pieces[0], options) for number, unit in enumerate(units) if unit.is_stream}
+
+
+def check_rereadable(job: Job, sources: Sequence[Source]) -> None:
+    pipe = next((source.name for source in sources if source.size is None), None)
+    for name, _, step in job.stages if pipe else ():
+        if isinstance(step, CuttingStep):
+            raise UsageError(f"the step '{name}' reads the input twice, which {pipe} does not allow; save it to a file")
 
 
 def check_sample(sources: Sequence[Source], streams: Mapping[int, Cursor], options: ReadOptions) -> None:

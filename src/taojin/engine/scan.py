@@ -3,29 +3,26 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
 from taojin.engine.batching import documents_of, in_batches
-from taojin.engine.corpus_phase import Verdicts
 from taojin.engine.job import Job
 from taojin.engine.pages import Columns, Page, PageWriter
-from taojin.engine.slices import Cursor, chunks_of
+from taojin.engine.passes import Pass
+from taojin.engine.slices import Cursor
 from taojin.engine.stages import Documents, process
+from taojin.io.formats import chunks_of
 from taojin.io.reading import Chunk, Fault, Meter, Piece, Problem
 from taojin.io.records import Records, leaves
 from taojin.io.schemas import Layout
-from taojin.shuffle.corpus import ROW_BITS
 from taojin.shuffle.tasks import Attempt
 from taojin.shuffle.workfiles import Segment
 from taojin.steps.safety.pii import Pii
 from taojin.steps.safety.pii.detect import mask_strings
 from taojin.steps.trail import READER
-from taojin.text.jit import Array
 
 _SAMPLED_RECORDS, _SAMPLED_VALUES, _SAMPLED_CHARS = 40, 2000, 1000
 _ERROR = pa.schema([("source", pa.string()), ("position", pa.int64()), ("cause", pa.string())])
@@ -46,29 +43,6 @@ class Scanned(msgspec.Struct):
     is_last: bool = True  # of the unit's slices
     seconds: dict[str, float] = {}
     personal_fields: list[str] = []
-
-
-class Pass(NamedTuple):
-    """How much of the recipe a scan runs, and what earlier passes decided about its slice."""
-
-    first_undecided: int
-    end: int
-    pages: list[tuple[int, int, Verdicts]]  # each page's first row in its region, its rows, and the region's verdicts
-
-    def job(self, whole: Job) -> Job:
-        write = whole.write if self.end == len(whole.stages) else None
-        return replace(whole, stages=whole.stages[: self.end], write=write, decided=self.first_undecided)
-
-    def duplicates(self, attempt: Attempt) -> Array:
-        """For each document of the slice, the number of the step that dropped it, or -1."""
-        found = [np.zeros(0, np.int16)]
-        for first_row, rows, verdicts in self.pages:
-            steps = np.full(1 << ROW_BITS, -1, np.int16)
-            for step, segments in verdicts.items():
-                for table in attempt.read(segments):
-                    steps[table["row"].to_numpy()[table["dropped"].to_numpy()]] = step
-            found.append(steps[first_row : first_row + rows])
-        return np.concatenate(found)
 
 
 def scan_pieces(attempt: Attempt, this: Pass, pieces: Sequence[Piece]) -> Scanned:
@@ -103,16 +77,11 @@ def scan_chunks(
 
 
 def scan(attempt: Attempt, this: Pass, sources: Iterable[tuple[str, Iterable[Chunk]]]) -> Scanned:
-    job, duplicates = this.job(attempt.job), this.duplicates(attempt)
+    job, earlier = this.job(attempt.job), this.earlier(attempt)
     start, seconds, scanned = time.perf_counter(), Counter[str](), Scanned()
     pages = PageWriter(attempt, job.write.format if job.write else None)
     for number, documents in enumerate(in_batches(_read(attempt, sources, scanned))):
-        if this.pages:
-            documents, duplicates = (
-                replace(documents, duplicate_at=duplicates[: len(documents)]),
-                duplicates[len(documents) :],
-            )
-        outcome = process(job, documents, seconds)
+        outcome = process(job, documents, seconds, next(earlier, None))
         pages.add(outcome)
         if job.write and job.write.format == "parquet":
             scanned.layout.add(outcome.records)

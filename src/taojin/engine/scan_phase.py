@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from taojin.engine.failure import TaskFailed
-from taojin.engine.scan import Pass, Scanned, scan_chunks, scan_part, scan_pieces
+from taojin.engine.passes import Pass
+from taojin.engine.scan import Scanned, scan_chunks, scan_part, scan_pieces
 from taojin.engine.slices import Cursor, Unit
 from taojin.shuffle.tasks import Engine, Task
 

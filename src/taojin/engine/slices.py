@@ -2,16 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from taojin.io.compression import SUFFIXES, Damaged
-from taojin.io.formats import INPUT_FORMATS, reader_for
-from taojin.io.reading import CHUNK_BYTES, Chunk, Fault, Meter, Parsed, Piece, Problem, ReadOptions, Source
+from taojin.io.compression import Damaged
+from taojin.io.formats import chunks_of, reader_for, whole
+from taojin.io.reading import CHUNK_BYTES, Chunk, Meter, Piece, ReadOptions, Source
 
 _SLICES_WANTED, _MOST_SLICE_BYTES, _MOST_STREAM_SLICE_BYTES = 48, 256 << 20, 8 << 20
-_USUAL_COMPRESSION = 3
 _BYTES_TO_OPEN = 16 << 10  # what opening a file costs, as bytes read
 
 
@@ -27,12 +25,6 @@ class Unit(NamedTuple):
     @property
     def is_stream(self) -> bool:
         return self.pieces[0].source.size is None
-
-
-def whole(source: Source) -> Piece:
-    stored = source.size or 0
-    is_packed = source.name.lower().endswith(SUFFIXES) or source.format == "parquet"
-    return Piece(source, 0, None, stored, stored * _USUAL_COMPRESSION if is_packed else stored)
 
 
 def plan_units(sources: Sequence[Source], options: ReadOptions) -> list[Unit]:
@@ -66,17 +58,6 @@ def _pieces(piece: Piece, options: ReadOptions, target: int) -> list[Piece]:
         return reader_for(piece.source.format, options).pieces(piece, target)
     except (Damaged, PermissionError):  # reading it will report the cause
         return [piece]
-
-
-def chunks_of(piece: Piece, options: ReadOptions, meter: Meter) -> Iterator[Chunk]:
-    """A file that cannot be read to its end gives a last chunk that says why."""
-    try:
-        if not piece.source.format:
-            raise Damaged(f"not a file type that taojin reads ({', '.join(INPUT_FORMATS)})")
-        yield from reader_for(piece.source.format, options).chunks(piece, meter)
-    except (Damaged, PermissionError, FileNotFoundError) as error:
-        cause = str(error) if isinstance(error, Damaged) else f"cannot open the file: {error.strerror or 'it is gone'}"
-        yield partial(Parsed, 1, problems=[Problem(1, cause, Fault.FILE)])
 
 
 class Cursor:

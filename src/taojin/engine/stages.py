@@ -2,7 +2,7 @@
 
 Corpus steps only emit their keys here, and the steps after them run at once. What those do to a document that proves
 to be a duplicate is left out of the ledger. So the text is read once, and reaches the disk only after `pii`.
-Only a costly step waits for the verdicts: then the input is read again, and the steps before it run again.
+Only a costly step, or a cut, waits for the verdicts; see `passes`.
 """
 
 import time
@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from taojin.audit.ledger import DUPLICATE
 from taojin.engine.failure import Place, TaskFailed, Whereabouts, failure
 from taojin.engine.job import Job
+from taojin.engine.passes import Earlier
 from taojin.errors import UsageError
 from taojin.io.records import Records
-from taojin.steps.base import CorpusStep
+from taojin.steps.base import BadDocument, CorpusStep
 from taojin.steps.batch import Batch
 from taojin.steps.safety.pii import Pii
 from taojin.steps.trail import KEPT
@@ -36,13 +36,12 @@ class Documents:
     positions: Array
     drops: Array  # the reader's reason, or None
     is_html: Array
-    duplicate_at: Array  # the number of the corpus step that dropped it in an earlier pass, or -1
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def take(self, rows: Array) -> "Documents":
-        arrays = (self.sources, self.positions, self.drops, self.is_html, self.duplicate_at)
+        arrays = (self.sources, self.positions, self.drops, self.is_html)
         return Documents(self.records.take(rows), self.texts.take(rows), *(array[rows] for array in arrays))
 
     def place(self) -> Place:
@@ -56,14 +55,14 @@ class Outcome(NamedTuple):
     records: Records  # those documents, as the steps left them
 
 
-def process(job: Job, documents: Documents, seconds: Counter[str]) -> Outcome:
+def process(job: Job, documents: Documents, seconds: Counter[str], earlier: Earlier | None = None) -> Outcome:
     """Adds each step's time to `seconds`."""
     if Whereabouts.suspect == documents.place():
-        _try_each(job, documents)
+        _try_each(job, documents, earlier)
     try:
-        batch, keys = _apply(job, documents, seconds)
+        batch, keys = _apply(job, documents, seconds, earlier)
     except TaskFailed:
-        _try_each(job, documents)
+        _try_each(job, documents, earlier)
         raise
     wants_dropped = job.write is not None and job.write.dropped
     records = (
@@ -81,8 +80,16 @@ def process(job: Job, documents: Documents, seconds: Counter[str]) -> Outcome:
     return Outcome(trail, keys, rows, records.take(rows))
 
 
-def _apply(job: Job, documents: Documents, seconds: Counter[str]) -> tuple[Batch, dict[str, pa.Table]]:
-    batch = Batch(documents.records, documents.texts, is_html=documents.is_html, keep_dropped=job.scoring)
+def _apply(
+    job: Job, documents: Documents, seconds: Counter[str], earlier: Earlier | None
+) -> tuple[Batch, dict[str, pa.Table]]:
+    batch = Batch(
+        documents.records,
+        documents.texts,
+        sources=documents.sources,
+        is_html=documents.is_html,
+        keep_dropped=job.scoring,
+    )
     batch.drop(documents.drops.astype(bool), documents.drops)
     keys, place = {}, documents.place()
     for number, (name, _, step) in enumerate(job.stages):
@@ -92,14 +99,16 @@ def _apply(job: Job, documents: Documents, seconds: Counter[str]) -> tuple[Batch
         batch.trail.step_number, batch.trail.step_name = number, name
         start = time.perf_counter()
         try:
-            if not isinstance(step, CorpusStep):
-                step.apply(batch)
-            elif number < job.decided:
-                batch.drop(documents.duplicate_at[batch.rows] == number, DUPLICATE)
-            else:
+            if earlier and earlier.replay(batch, step):
+                pass
+            elif isinstance(step, CorpusStep):
                 keys[name] = _keys(step, batch)
+            else:
+                step.apply(batch)
         except UsageError:
             raise
+        except BadDocument as error:
+            raise TaskFailed(str(error), name, place) from None
         except (Exception, SystemExit) as error:  # a user's step may raise anything
             raise failure(error, name, place) from None
         seconds[name] += time.perf_counter() - start  # type: ignore[assignment]
@@ -109,10 +118,10 @@ def _apply(job: Job, documents: Documents, seconds: Counter[str]) -> tuple[Batch
     return batch, keys
 
 
-def _try_each(job: Job, documents: Documents) -> None:
+def _try_each(job: Job, documents: Documents, earlier: Earlier | None) -> None:
     """Fail again on one document, to name it."""
     for row in range(len(documents)):
-        _apply(job, documents.take(np.array([row])), Counter())
+        _apply(job, documents.take(np.array([row])), Counter(), earlier and earlier.only(row))
 
 
 def _keys(step: CorpusStep, batch: Batch) -> pa.Table:

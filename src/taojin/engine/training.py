@@ -9,8 +9,8 @@ import numpy as np
 from taojin.engine.api import Inputs, Path, as_list, plain_storage_errors
 from taojin.engine.job import read_options
 from taojin.engine.preflight import check_sample
-from taojin.engine.slices import chunks_of, whole
 from taojin.errors import UsageError, unknown
+from taojin.io.formats import chunks_of, whole
 from taojin.io.reading import Meter, ReadOptions
 from taojin.io.sources import find_sources
 from taojin.io.storage import Location

@@ -1,9 +1,11 @@
 """Which reader takes which file."""
 
+from collections.abc import Iterator
+from functools import partial
 from importlib import import_module
 
-from taojin.io.compression import SUFFIXES
-from taojin.io.reading import Reader, ReadOptions
+from taojin.io.compression import SUFFIXES, Damaged
+from taojin.io.reading import Chunk, Fault, Meter, Parsed, Piece, Problem, Reader, ReadOptions, Source
 
 _READERS = {
     "jsonl": ("json_reader", "JsonReader"),
@@ -17,6 +19,7 @@ _READERS = {
     "wet": ("warc_reader", "WarcReader"),
 }
 INPUT_FORMATS = tuple(_READERS)
+_USUAL_COMPRESSION = 3
 _ALIASES = {"ndjson": "jsonl", "text": "txt", "htm": "html", "xhtml": "html", "shtml": "html", "pq": "parquet"}
 
 
@@ -30,3 +33,20 @@ def format_of(name: str) -> str | None:
 def reader_for(input_format: str, options: ReadOptions) -> Reader:
     module, name = _READERS[input_format]
     return getattr(import_module(f"taojin.io.{module}"), name)(options)
+
+
+def whole(source: Source) -> Piece:
+    stored = source.size or 0
+    is_packed = source.name.lower().endswith(SUFFIXES) or source.format == "parquet"
+    return Piece(source, 0, None, stored, stored * _USUAL_COMPRESSION if is_packed else stored)
+
+
+def chunks_of(piece: Piece, options: ReadOptions, meter: Meter) -> Iterator[Chunk]:
+    """A file that cannot be read to its end gives a last chunk that says why."""
+    try:
+        if not piece.source.format:
+            raise Damaged(f"not a file type that taojin reads ({', '.join(INPUT_FORMATS)})")
+        yield from reader_for(piece.source.format, options).chunks(piece, meter)
+    except (Damaged, PermissionError, FileNotFoundError) as error:
+        cause = str(error) if isinstance(error, Damaged) else f"cannot open the file: {error.strerror or 'it is gone'}"
+        yield partial(Parsed, 1, problems=[Problem(1, cause, Fault.FILE)])

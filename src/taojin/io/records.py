@@ -41,6 +41,10 @@ class Records(ABC):
     @abstractmethod
     def dicts(self) -> list[dict[str, Any]]: ...
 
+    def array(self, name: str, rows: Array) -> pa.Array:
+        """As `field`, for values of one type."""
+        return pa.array(self.field(name, rows))
+
     def lines(self) -> list[bytes]:
         """Each record as a line of JSON."""
         return [ENCODER.encode(record) + b"\n" for record in self.dicts()]

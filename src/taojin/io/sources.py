@@ -15,6 +15,7 @@ from taojin.io.storage import Location
 
 STANDARD_INPUT = "-"
 STATE_FOLDER = ".taojin"  # marks an output folder
+INDEX_MANIFEST = "taojin-index.json"
 
 
 class _File(NamedTuple):
@@ -23,7 +24,7 @@ class _File(NamedTuple):
     stamp: str
 
 
-def find_sources(inputs: Sequence[str], input_format: str | None, output: Location) -> list[Source]:
+def find_sources(inputs: Sequence[str], input_format: str | None, output: Location | None) -> list[Source]:
     """Inputs keep their order, and the files of each are sorted. A search passes over the run's own output."""
     if input_format not in (None, *INPUT_FORMATS):
         raise UsageError(unknown("input format", str(input_format), INPUT_FORMATS))
@@ -35,7 +36,7 @@ def find_sources(inputs: Sequence[str], input_format: str | None, output: Locati
         if given == STANDARD_INPUT:
             files[None] = (None, input_format or "jsonl")
             continue
-        root, found, named = _expand(given, output.resolved())
+        root, found, named = _expand(given, output and output.resolved())
         if not found:
             raise UsageError(f"no files in {given}")
         roots.append(root)
@@ -54,7 +55,7 @@ def find_sources(inputs: Sequence[str], input_format: str | None, output: Locati
     ]
 
 
-def _expand(given: str, output: Location) -> tuple[Location, list[_File], bool]:
+def _expand(given: str, output: Location | None) -> tuple[Location, list[_File], bool]:
     """The folder that names count from, the files, and whether `given` named one file."""
     location = Location.parse(given)
     if location.is_folder():
@@ -70,22 +71,22 @@ def _expand(given: str, output: Location) -> tuple[Location, list[_File], bool]:
         root = root.parent
     pattern = glob.escape(root.path) + location.path.removeprefix(root.path)
     paths = glob.glob(pattern, recursive=True) if location.is_local else location.fs.glob(pattern)
-    output_is_below = root.resolved().contains(output) and root.resolved() != output
+    below = output if output and root.resolved().contains(output) and root.resolved() != output else None
     found: list[_File] = []
     for match in (Location(location.protocol, path.rstrip("/")) for path in sorted(paths)):
-        if not (
-            _is_hidden(match.path.removeprefix(root.path)) or (output_is_below and output.contains(match.resolved()))
-        ):
+        if not (_is_hidden(match.path.removeprefix(root.path)) or (below and below.contains(match.resolved()))):
             found += _walk(match, {output}) if match.is_folder() else [_describe(match)]
     return root, found, False
 
 
-def _walk(folder: Location, passed: set[Location]) -> Iterator[_File]:
-    """Follows links, each folder once. Of another run's output folder, only the data counts."""
+def _walk(folder: Location, passed: set[Location | None]) -> Iterator[_File]:
+    """Follows links, each folder once. Of another run's output folder, only the data counts; of an index, nothing."""
     if folder.resolved() in passed:
         return
     passed.add(folder.resolved())
     entries = folder.entries()
+    if INDEX_MANIFEST in entries:
+        return
     if STATE_FOLDER in entries:
         if "summary.json" not in entries:
             raise UsageError(f"{folder} is the output of a run that has not finished")

@@ -44,6 +44,10 @@ class TableRecords(Records):
         values = [None] * len(self) if column is None else to_python(column)
         return [values[row] for row in rows.tolist()]
 
+    def array(self, name: str, rows: Array) -> pa.Array:
+        column = self.column(name)
+        return pa.nulls(len(rows)) if column is None else column.take(rows)
+
     def with_field(self, name: str, rows: Array, values: Sequence[Any]) -> "TableRecords":
         old, path = self.column(name), _path(self.table.schema, name)
         assert old is not None and path

@@ -32,6 +32,10 @@ Amount = Annotated[float | None, Field(ge=0), BeforeValidator(_not_boolean)]
 Share = Annotated[float | None, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 
 
+class BadDocument(Exception):
+    """A step cannot go on with some document of its batch. The run ends with this message and the document's place."""
+
+
 def option(default: Any, description: str, **constraints: Any) -> Any:
     return Field(default, description=description, **constraints)
 
@@ -56,6 +60,10 @@ class Step(BaseModel):
     def prepare(self) -> None:
         """Load what the step needs. Called once before any work; raise `UsageError` if something is missing."""
 
+    def notes(self) -> list[str]:
+        """What the user should know about how the step will work. They go in the summary."""
+        return []
+
     def version(self) -> str | None:
         """Identifies the files and libraries that the results depend on, so that a change to them is noticed."""
         return None
@@ -63,6 +71,11 @@ class Step(BaseModel):
     def resolved_options(self) -> dict[str, Any]:
         """Every option, such that a recipe that states them builds this step again."""
         return self.model_dump(mode="json")
+
+    def __getstate__(self) -> dict[Any, Any]:
+        """What a step has loaded stays behind: another process loads it for itself."""
+        state = super().__getstate__()
+        return state | {"__dict__": {name: state["__dict__"][name] for name in type(self).model_fields}}
 
     def explain(self, reason: str) -> str:
         field = type(self).model_fields.get(reason)
@@ -110,9 +123,7 @@ class Filter(Step):
         """A numeric option as it holds for each document, with NaN for None."""
         if not any(name in options for options in self._by_language.values()):
             return np.full(len(batch), getattr(self, name), np.float64)
-        codes, tags = batch.language_codes
-        present, index = np.unique(codes, return_inverse=True)
-        return np.array([self._options_for(tags[code])[name] for code in present.tolist()], np.float64)[index]
+        return batch.by_language(lambda tag: self._options_for(tag)[name], np.float64)
 
     def defaults_by_language(self) -> Mapping[str, Mapping[str, Any]]:
         return self.language_defaults
@@ -151,7 +162,7 @@ class Filter(Step):
             if name.startswith("min_") and low is not None and high is not None and low > high:
                 raise ValueError(f"{name} ({low}) is above max_{name[4:]} ({high}), so nothing could pass")
         for key, options in self.by_language.items():
-            _check_language_key(key)
+            check_language_key(key, "by_language")
             allowed = [*self.limit_names(), *self.language_options]
             for name in options.keys() - set(allowed):
                 raise ValueError(f"by_language.{key}: {unknown('limit', name, allowed)}")
@@ -169,11 +180,11 @@ class Filter(Step):
         return {name: getattr(step, name) for name in options}
 
 
-def _check_language_key(key: str) -> None:
+def check_language_key(key: str, option_name: str) -> None:
     language, script = re.fullmatch(r"([a-z]{3}(?=_|$))?_?(.*)", key, re.DOTALL).groups()  # type: ignore[union-attr]
     if key in ("cmn", "chi") or not (key in GROUPS or script in (*SCRIPTS, "Jpan") or (language and not script)):
         raise ValueError(
-            f"by_language: '{key}' is not a language (eng, zho), a script (Hant, Thai), both (zho_Hans), "
+            f"{option_name}: '{key}' is not a language (eng, zho), a script (Hant, Thai), both (zho_Hans), "
             f"or one of {', '.join(GROUPS)}"
         )
 
@@ -181,10 +192,32 @@ def _check_language_key(key: str) -> None:
 class CorpusStep(Step):
     """A step that compares documents across the corpus. It emits keys for each batch, then decides from all of them."""
 
+    # The signals that only `decide` knows, with their Arrow types.
+    verdict_signals: ClassVar[Mapping[str, str]] = {}
+
     def keys(self, batch: Batch) -> Mapping[str, pa.Array]:
         """What `decide` needs of each document. Keys go to disk, so they must hold no text."""
         raise NotImplementedError
 
     def decide(self, corpus: Corpus) -> list[Block]:
-        """The documents to drop, as `taojin.shuffle.corpus.verdicts` writes them."""
+        """As `taojin.shuffle.corpus.verdicts` writes them, with each of `verdict_signals`."""
+        raise NotImplementedError
+
+
+class IndexedStep(CorpusStep):
+    """A corpus step whose keys an index keeps, so that later runs are compared with this one."""
+
+    def index_settings(self) -> dict[str, Any]:
+        """What must be the same in every run that shares an index."""
+        return self.resolved_options() | ({"version": version} if (version := self.version()) else {})
+
+
+class DuplicateStep(IndexedStep):
+    """A step that drops documents for a kept copy. `decide` writes them with `taojin.shuffle.corpus.copies`."""
+
+
+class CuttingStep(IndexedStep):
+    """A step whose verdicts are bytes to cut, from `start` to `end`. The input is read again to cut them."""
+
+    def cut(self, batch: Batch, rows: Array, starts: Array, ends: Array) -> None:
         raise NotImplementedError

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from taojin.io.records import Records
 from taojin.models.language import identify_languages
@@ -56,7 +56,13 @@ class Batch:
     """
 
     def __init__(
-        self, records: Records, texts: Ragged, *, is_html: Array | None = None, keep_dropped: bool = False
+        self,
+        records: Records,
+        texts: Ragged,
+        *,
+        sources: Array | None = None,
+        is_html: Array | None = None,
+        keep_dropped: bool = False,
     ) -> None:
         size = len(texts.starts)
         self.records = records
@@ -65,6 +71,7 @@ class Batch:
         self.rows = np.arange(size)  # where the documents stand in `records` and `all_texts`
         self.changed = np.zeros(size, bool)
         self.trail = Trail(size)
+        self._sources = np.full(size, "", object) if sources is None else sources
         self._is_html = np.zeros(size, bool) if is_html is None else is_html
         self._keep_dropped = keep_dropped
         self._tokens, self._code = _Cached(tokenize, Arenas(), size), _Cached(find_code, Arena(np.uint8), size)
@@ -83,6 +90,11 @@ class Batch:
     @property
     def utf8(self) -> Ragged:
         return self.all_texts.take(self.rows)
+
+    @property
+    def sources(self) -> Array:
+        """The name of each document's file, as the ledger gives it."""
+        return self._sources[self.rows]
 
     @property
     def is_html(self) -> Array:
@@ -135,11 +147,13 @@ class Batch:
 
     def is_in(self, languages: Collection[str]) -> Array:
         """Which documents are in one of these languages or scripts."""
+        return self.by_language(lambda tag: any(key in languages for key in selectors(tag)), bool)
+
+    def by_language(self, value_of: Callable[[str], Any], dtype: DTypeLike) -> Array:
+        """A value for each document, from a function of its language's tag."""
         codes, tags = self.language_codes
         present, index = np.unique(codes, return_inverse=True)
-        return np.array([any(key in languages for key in selectors(tags[code])) for code in present.tolist()], bool)[
-            index
-        ]
+        return np.array([value_of(tags[code]) for code in present.tolist()], dtype)[index]
 
     @property
     def languages(self) -> list[str]:
@@ -155,12 +169,12 @@ class Batch:
         """A numeric signal that an earlier step recorded, by its ledger column."""
         return self.trail.signal(column, self.rows)
 
-    def record(self, signal: str, values: ArrayLike) -> Array:
+    def record(self, signal: str, values: ArrayLike, *, is_text: bool = False) -> Array:
         """Put a signal in the ledger as `<step>_<signal>`, or `<step>` if they are the same. Returns it as stored."""
         array = np.asarray(values)
         if array.shape != (len(self),):
             raise ValueError(f"signal '{signal}' has shape {array.shape}, but the batch has {len(self)} documents")
-        if array.dtype.kind in "UO" and any(isinstance(value, str) for value in array):
+        if is_text or (array.dtype.kind in "UO" and any(isinstance(value, str) for value in array)):
             array = array.astype(object)
         elif array.dtype.kind not in "biu" or not isinstance(values, np.ndarray):
             # A list may hold whole numbers in one batch and fractions in the next.

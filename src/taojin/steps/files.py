@@ -1,6 +1,6 @@
-"""Options that name the user's files, and reading the lists in them."""
+"""Options that name the user's files, and reading the lists and texts in them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,15 +10,35 @@ import xxhash
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from taojin.errors import UsageError
+from taojin.io.formats import chunks_of, format_of, whole
+from taojin.io.reading import Fault, Meter, Parsed, ReadOptions, Source
+from taojin.io.sources import find_sources
+from taojin.io.storage import Location
 from taojin.io.stream import codec_for
 
 
-def _existing(path: Path, info: ValidationInfo) -> Path:
+def near_recipe(path: Path, info: ValidationInfo) -> Path | None:
     """Looked for beside the recipe, then in the working folder."""
-    for candidate in ((info.context or Path()) / path.expanduser(), path.expanduser()):
-        if candidate.is_file():
-            return candidate.resolve()
+    candidates = ((info.context or Path()) / path.expanduser(), path.expanduser())
+    return next((candidate.resolve() for candidate in candidates if candidate.exists()), None)
+
+
+def _existing(path: Path, info: ValidationInfo) -> Path:
+    if (found := near_recipe(path, info)) and found.is_file():
+        return found
     raise ValueError("no such file")
+
+
+def _existing_files(paths: tuple[Path, ...], info: ValidationInfo) -> tuple[Path, ...]:
+    """A folder stands for the files in it."""
+    found = [near_recipe(path, info) for path in paths]
+    if None in found:
+        raise ValueError(f"no such file or folder: {paths[found.index(None)]}")
+    try:
+        sources = find_sources(list(map(str, found)), None, None) if found else []
+    except UsageError as error:
+        raise ValueError(str(error)) from None
+    return tuple(Path(str(source.location)) for source in sources if source.format)
 
 
 def _listed(value: Any) -> Any:
@@ -27,6 +47,7 @@ def _listed(value: Any) -> Any:
 
 File = Annotated[Path, AfterValidator(_existing)]
 Files = Annotated[tuple[File, ...], BeforeValidator(_listed)]
+Corpora = Annotated[tuple[Path, ...], BeforeValidator(_listed), AfterValidator(_existing_files)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
@@ -39,6 +60,28 @@ def digest_files(paths: Iterable[Path]) -> str | None:
                 digest.update(block)
         digests.append(digest.hexdigest())
     return ", ".join(digests) or None
+
+
+def read_texts(path: Path, fields: Sequence[str], field_option: str) -> Iterator[Parsed]:
+    """The documents of a file of any input format, from the first of these fields that it has. A TXT line is one.
+
+    Unlike a run's input, it may have no bad record: what was skipped would be missed in silence.
+    """
+    source = Source(path.name, Location.parse(path), format_of(path.name), path.stat().st_size, "")
+    for field in fields:
+        before = 0
+        for chunk in chunks_of(whole(source), ReadOptions(field, txt_unit="line"), Meter()):
+            parsed = chunk()
+            if problem := min(parsed.problems, key=lambda each: each.position, default=None):
+                is_missing = problem.fault is Fault.FIELD
+                if is_missing and not before and not len(parsed.positions) and field != fields[-1]:
+                    break
+                advice = f". Name the field with `{field_option}`" * is_missing
+                raise UsageError(f"{path}:{before + problem.position}: {problem.describe()}{advice}")
+            parsed.positions, before = parsed.positions + before, before + parsed.span
+            yield parsed
+        else:
+            return
 
 
 def read_list(path: Path) -> pa.Array:

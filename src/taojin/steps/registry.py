@@ -17,8 +17,9 @@ LAYERS = {
     "prepare": ("extract", "normalize", "strip_noise", "url", "language", "length"),
     "rules": ("characters", "sentences", "gopher_repetition", "gopher_quality", "c4", "fineweb_quality", "entropy"),
     "models": ("perplexity", "classifier", "quality"),
-    "duplicates": ("exact", "minhash"),
+    "duplicates": ("exact", "minhash", "simhash", "semantic", "paragraphs", "decontaminate"),
     "safety": ("keywords", "toxicity", "pii"),
+    "selection": ("diversity", "mix"),
 }
 BUILT_IN = {name: layer for layer, names in LAYERS.items() for name in names}
 

@@ -1,58 +1,28 @@
 """Hugging Face sequence classifiers and causal language models, batched, on CPU or CUDA."""
 
-import multiprocessing
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from taojin.errors import UsageError, import_extra, unknown
+from taojin.errors import UsageError, unknown
+from taojin.models.outside.torch_model import TorchModel
 from taojin.text.jit import Array
 
 _MOST_CHARS_A_TOKEN = 12
 
 
-class _Transformer:
-    """Loaded on the CPU before any work. CUDA does not survive a fork, so each worker moves its own copy there."""
-
+class _Transformer(TorchModel):
     auto_class = suffixes = ""
 
     def __init__(self, name: str, device: str, batch_size: int, max_tokens: int) -> None:
-        os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")  # which leaves CUDA uninitialised
-        os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-        self._torch, library = (
-            import_extra(each, "huggingface", f"the model '{name}'") for each in ("torch", "transformers")
-        )
-        gpus = self._torch.cuda.device_count()
-        if device.startswith("cuda") and int(device.partition(":")[2] or 0) >= gpus:
-            raise UsageError(f"device '{device}' was asked for, but PyTorch sees {gpus} CUDA devices")
-        self._device, self._gpus, self._batch_size = (
-            device if device != "auto" else "cuda" if gpus else "cpu",
-            gpus,
-            batch_size,
-        )
-        self._placed: Any = None
-        threads = self._torch.get_num_threads()
-        self._torch.set_num_threads(1)  # OpenMP's threads do not survive a fork either
-        try:
-            self._load(library, name)
-        except UsageError:
-            raise
-        except Exception as error:  # the hub, the file formats and the tokenisers each raise their own
-            raise UsageError(
-                f"cannot load the Hugging Face model '{name}': {str(error).strip().splitlines()[0]}"
-            ) from None
-        finally:
-            self._torch.set_num_threads(threads)
+        super().__init__(name, device, batch_size)
         self._max_tokens = min(
             max_tokens, self._tokenizer.model_max_length, getattr(self.config, "max_position_embeddings", max_tokens)
         )
-        self.version: str | None = getattr(self.config, "_commit_hash", None)
+        self.version = getattr(self.config, "_commit_hash", None)
 
     def _load(self, library: Any, name: str) -> None:
-        library.logging.set_verbosity_error()
-        library.logging.disable_progress_bar()
         self.config = library.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if not any(each.endswith(tuple(self.suffixes.split())) for each in self.config.architectures or ()):
             found = (self.config.architectures or ["bare model"])[0]
@@ -63,16 +33,6 @@ class _Transformer:
         self._model = loader.from_pretrained(
             name, use_safetensors=True, trust_remote_code=False, dtype="float32"
         ).eval()
-
-    def _place(self) -> Any:
-        if self._placed is None:
-            is_worker = multiprocessing.parent_process() is not None
-            if is_worker:
-                self._torch.set_num_threads(1)
-            spread = self._device == "cuda" and is_worker
-            self._placed = self._torch.device(f"cuda:{os.getpid() % self._gpus}" if spread else self._device)
-            self._model.to(self._placed)
-        return self._placed
 
     def _map(self, texts: Sequence[str], least_tokens: int, score: Callable[[Any, Any], Any]) -> Array:
         """Texts of like length go together, so that little is padding."""

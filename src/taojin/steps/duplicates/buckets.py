@@ -1,40 +1,58 @@
-"""Bringing together documents that share a key, and linking each to the best few of them."""
+"""Bringing together documents that share a key, and linking each to better ones among them."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from taojin.shuffle.corpus import Corpus, RegionKeys
+from taojin.shuffle.corpus import Corpus, Keys, is_indexed
 from taojin.shuffle.grouping import Block, budget_for, in_portions, joined, spill
 from taojin.shuffle.tasks import Attempt
 from taojin.shuffle.workfiles import Segment
 from taojin.text.jit import Array, helper, kernel
 
 # Turns a page's keys into rows with a `key` (64 well-mixed bits) and a `rank`.
-Entries = Callable[[pa.Table], pa.Table]
-# Takes the rows of documents and of the better ones that they link to, and writes what the step makes of them.
-OnLinks = Callable[[Attempt, pa.Table, pa.Table], list[Block]]
+Entries = Callable[[Attempt, pa.Table], pa.Table]
+# Takes entries and pairs of their rows, a document and a better one, and writes what the step makes of them.
+OnLinks = Callable[[Attempt, pa.Table, Array, Array], list[Block]]
 
 
-def link_buckets(
-    corpus: Corpus, entries: Entries, bytes_a_document: int, leaders: int, on_links: OnLinks
-) -> list[Block]:
-    """Links grow with a bucket's size, never with its square."""
-    total = corpus.documents * bytes_a_document
-    budget = budget_for(total)
-    partitions = total // budget + 1
+class Linker(NamedTuple):
+    leaders: int  # only so many of a bucket's best are linked to
+    # Takes entries and the rows that need links. Gives pairs of rows, in an order that follows from the entries alone.
+    link: Callable[[pa.Table, Array], tuple[Array, Array]]
+
+
+def to_best(leaders: int, least_documents: int = 1) -> Linker:
+    """Links each member to all of its bucket's best few, if the bucket has enough different documents."""
+    return Linker(max(leaders, least_documents), partial(_link_to_best, leaders=leaders, least=least_documents))
+
+
+def link_buckets(corpus: Corpus, entries: Entries, entry_bytes: int, linker: Linker, on_links: OnLinks) -> list[Block]:
+    """Links grow with a bucket's size, never with its square. `entry_bytes` is about the size of all entries."""
+    budget = budget_for(entry_bytes)
+    partitions = entry_bytes // budget + 1
     spread = corpus.map("spread", _spread, [(keys, entries, partitions, budget) for keys in corpus.regions])
     groups = corpus.group("buckets", joined(spread), partitions)
-    return joined(corpus.map("link", _link, ((each.segments(), leaders, budget, on_links) for each in groups)))
+    return joined(corpus.map("link", _link, ((each.segments(), linker, budget, on_links) for each in groups)))
 
 
-def _spread(attempt: Attempt, keys: RegionKeys, entries: Entries, partitions: int, budget: int) -> list[Block]:
-    portions = in_portions(map(entries, keys.read(attempt)), budget // 2)
+def by_bucket(entries: pa.Table) -> tuple[Array, Array]:
+    """The rows in order of key and then rank, and where each bucket starts among them, with the end last."""
+    keys = entries["key"].to_numpy()
+    order = np.argsort(entries["rank"].to_numpy(), kind="stable")
+    order = order[np.argsort(keys[order], kind="stable")]
+    return order, np.flatnonzero(np.concatenate([[True], np.diff(keys[order]) != 0, [True]]))
+
+
+def _spread(attempt: Attempt, keys: Keys, entries: Entries, partitions: int, budget: int) -> list[Block]:
+    portions = in_portions((entries(attempt, table) for table in keys.read(attempt)), budget // 2)
     return joined(spill(attempt, rows, rows["key"].to_numpy() % partitions, partitions) for rows in portions)
 
 
-def _link(attempt: Attempt, segments: list[Segment], leaders: int, budget: int, on_links: OnLinks) -> list[Block]:
+def _link(attempt: Attempt, segments: list[Segment], linker: Linker, budget: int, on_links: OnLinks) -> list[Block]:
     def portions() -> Iterator[pa.Table]:
         return in_portions(attempt.read(segments), budget)
 
@@ -42,46 +60,51 @@ def _link(attempt: Attempt, segments: list[Segment], leaders: int, budget: int, 
     best: list[pa.Table] = []
     if sum(segment.size for segment in segments) > 2 * budget:
         for portion in portions():
-            table = pa.concat_tables([*best, portion])
-            best = [table.take(_sort_and_link(table, leaders)[0])]
+            best = [_leaders(pa.concat_tables([*best, portion]), linker.leaders)]
     blocks = []
     for portion in portions():
-        table = pa.concat_tables([*best, portion])
-        _, members, targets = _sort_and_link(table, leaders)
-        own = members >= table.num_rows - portion.num_rows
-        blocks += on_links(attempt, table.take(members[own]), table.take(targets[own]))
+        table = pa.concat_tables([*best, portion]).combine_chunks()
+        wanted = ~is_indexed(table["rank"].to_numpy())
+        wanted[: table.num_rows - portion.num_rows] = False
+        blocks += on_links(attempt, table, *linker.link(table, wanted))
     return blocks
 
 
-def _sort_and_link(table: pa.Table, leaders: int) -> tuple[Array, Array, Array]:
-    keys = table["key"].to_numpy()
-    order = np.argsort(keys)
-    is_leader, members, targets = _links(keys[order], table["rank"].to_numpy()[order], leaders)
-    # Sorting leaves equal keys in an order that depends on the processor.
-    members, targets = order[members], order[targets]
-    by_member = np.argsort(members, kind="stable")
-    return np.sort(order[is_leader]), members[by_member], targets[by_member]
+def _leaders(entries: pa.Table, count: int) -> pa.Table:
+    order, starts = by_bucket(entries)
+    is_new = np.concatenate([[True], np.diff(entries["rank"].to_numpy()[order]) != 0])
+    is_new[starts[:-1]] = True
+    seen = np.cumsum(is_new)
+    return entries.take(order[is_new & (seen - seen[starts[:-1]].repeat(np.diff(starts)) < count)])
+
+
+def _link_to_best(entries: pa.Table, wanted: Array, leaders: int, least: int) -> tuple[Array, Array]:
+    keys = entries["key"].to_numpy()
+    order = np.argsort(
+        keys
+    )  # quicker than `by_bucket`, but leaves equal keys in an order that depends on the processor
+    members, targets = (order[rows] for rows in _links(keys[order], entries["rank"].to_numpy()[order], leaders, least))
+    chosen = np.flatnonzero(wanted[members])
+    chosen = chosen[np.argsort(members[chosen], kind="stable")]
+    return members[chosen], targets[chosen]
 
 
 @kernel
-def _links(keys: Array, ranks: Array, leaders: int) -> tuple[Array, Array, Array]:
-    """Of rows sorted by key: which lead their bucket, and a link from each row to every leader that outranks it."""
-    is_leader, best = np.zeros(len(keys), np.bool_), np.empty(leaders, np.int64)
-    followers = 0
+def _links(keys: Array, ranks: Array, leaders: int, least: int) -> tuple[Array, Array]:
+    """Of rows sorted by key: a link from each row to every leader that outranks it."""
+    best, followers = np.empty(max(leaders, least), np.int64), 0
     for index in range(1, len(keys)):
         followers += keys[index] == keys[index - 1]
     members, targets = np.empty(followers * leaders, np.int32), np.empty(followers * leaders, np.int32)
     start = count = 0
     while start < len(keys):
         end, found = _find_leaders(keys, ranks, start, best)
-        for place in range(found):
-            is_leader[best[place]] = True
-        for index in range(start, end):
-            for place in range(found):
+        for index in range(start, end if found >= least else start):
+            for place in range(min(found, leaders)):
                 if ranks[best[place]] < ranks[index]:
                     members[count], targets[count], count = index, best[place], count + 1
         start = end
-    return is_leader, members[:count], targets[:count]
+    return members[:count], targets[:count]
 
 
 @helper

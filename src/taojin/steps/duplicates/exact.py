@@ -6,19 +6,20 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from taojin.shuffle.corpus import Corpus, verdicts
+from taojin.shuffle.corpus import Corpus, copies
 from taojin.shuffle.grouping import Block
 from taojin.shuffle.tasks import Attempt
-from taojin.steps.base import CorpusStep, option
+from taojin.steps.base import DuplicateStep, option
 from taojin.steps.batch import Batch
-from taojin.steps.duplicates.buckets import link_buckets
+from taojin.steps.duplicates.buckets import link_buckets, to_best
+from taojin.text.jit import Array
 from taojin.text.ragged import views
 from taojin.text.rewrite import fold_texts
 
 _ENTRY_BYTES = 28
 
 
-class Exact(CorpusStep):
+class Exact(DuplicateStep):
     """Drop texts that have the same SHA-256 as a kept one. The first 128 bits are compared."""
 
     fold: bool = option(True, "Match texts that differ only in case and character width")
@@ -31,15 +32,15 @@ class Exact(CorpusStep):
         return {"key": pa.array(digests[:, 0]), "check": pa.array(digests[:, 1])}
 
     def decide(self, corpus: Corpus) -> list[Block]:
-        return link_buckets(corpus, _as_they_are, _ENTRY_BYTES, 1, partial(_drop_equal, regions=len(corpus.regions)))
+        on_links = partial(_drop_equal, regions=len(corpus.regions))
+        return link_buckets(corpus, _as_they_are, corpus.documents * _ENTRY_BYTES, to_best(1), on_links)
 
 
-def _as_they_are(keys: pa.Table) -> pa.Table:
+def _as_they_are(attempt: Attempt, keys: pa.Table) -> pa.Table:
     return keys
 
 
-def _drop_equal(attempt: Attempt, copies: pa.Table, best: pa.Table, regions: int) -> list[Block]:
-    equal = copies["check"].to_numpy() == best["check"].to_numpy()
-    return verdicts(
-        attempt, copies["rank"].to_numpy()[equal], best["rank"].to_numpy()[equal], np.ones(equal.sum()), regions
-    )
+def _drop_equal(attempt: Attempt, entries: pa.Table, members: Array, best: Array, regions: int) -> list[Block]:
+    checks, ranks = entries["check"].to_numpy(), entries["rank"].to_numpy()
+    equal = checks[members] == checks[best]
+    return copies(attempt, ranks[members[equal]], ranks[best[equal]], np.ones(equal.sum()), regions)

@@ -6,13 +6,14 @@ import numpy as np
 import pyarrow as pa
 from pydantic import model_validator
 
-from taojin.shuffle.corpus import ROW_BITS, Corpus, RegionKeys, region_of, row_of
+from taojin.shuffle.corpus import ROW_BITS, Corpus, Keys, region_of, row_of
 from taojin.shuffle.grouping import Block, Group, budget_for, in_portions, in_shares, joined, spill
+from taojin.shuffle.matrices import to_column, to_matrix
 from taojin.shuffle.tasks import Attempt
 from taojin.shuffle.workfiles import Segment
-from taojin.steps.base import CorpusStep, option
+from taojin.steps.base import DuplicateStep, option
 from taojin.steps.batch import Batch
-from taojin.steps.duplicates.buckets import link_buckets
+from taojin.steps.duplicates.buckets import link_buckets, to_best
 from taojin.steps.duplicates.settle import announce, settle
 from taojin.text import minhash
 from taojin.text.jit import Array
@@ -22,7 +23,7 @@ _ENTRY_BYTES = 20
 _RECALL_AT_THRESHOLD = 0.93
 
 
-class Minhash(CorpusStep):
+class Minhash(DuplicateStep):
     """Drop texts that are nearly the same as a kept one, by the Jaccard similarity of their shingles.
 
     Banded LSH proposes pairs, and the whole signatures verify each. A shingle is a run of folded words, punctuation
@@ -45,12 +46,12 @@ class Minhash(CorpusStep):
         return self
 
     def keys(self, batch: Batch) -> Mapping[str, pa.Array]:
-        return {"signature": _to_arrow(minhash.signatures(batch.tokenized.tokens, self.values, self.shingle))}
+        return {"signature": to_column(minhash.signatures(batch.tokenized.tokens, self.values, self.shingle))}
 
     def decide(self, corpus: Corpus) -> list[Block]:
         bands, regions = self.bands or self._fewest_bands(), len(corpus.regions)
         entries, on_links = partial(_band_entries, bands=bands), partial(_propose, regions=regions)
-        proposed = link_buckets(corpus, entries, bands * _ENTRY_BYTES, _LEADERS, on_links)
+        proposed = link_buckets(corpus, entries, corpus.documents * bands * _ENTRY_BYTES, to_best(_LEADERS), on_links)
         # A join in two moves: the better document's signature travels to the region of the worse.
         shares = _shares(corpus, corpus.group("proposed", proposed))
         signed = joined(corpus.map("sign", _sign, ((*share, self.values, regions) for share in shares)))
@@ -65,20 +66,9 @@ class Minhash(CorpusStep):
         return self.values
 
 
-def _to_arrow(signatures: Array) -> pa.Array:
-    return pa.Array.from_buffers(pa.binary(signatures.shape[1]), len(signatures), [None, pa.py_buffer(signatures)])
-
-
-def _from_arrow(column: pa.ChunkedArray) -> Array:
-    array, width = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks(), column.type.byte_width
-    values = np.frombuffer(array.buffers()[1] or b"", np.uint8, len(array) * width, array.offset * width)
-    values.flags.writeable = False  # one type, so that a kernel is compiled once
-    return values.reshape(-1, width)
-
-
-def _band_entries(keys: pa.Table, bands: int) -> pa.Table:
+def _band_entries(attempt: Attempt, keys: pa.Table, bands: int) -> pa.Table:
     ranks = np.repeat(keys["rank"].to_numpy(), bands)
-    return pa.table({"key": minhash.band_keys(_from_arrow(keys["signature"]), bands), "rank": ranks})
+    return pa.table({"key": minhash.band_keys(to_matrix(keys["signature"]), bands), "rank": ranks})
 
 
 def _distinct_pairs(worse: Array, better: Array) -> tuple[Array, Array]:
@@ -87,42 +77,43 @@ def _distinct_pairs(worse: Array, better: Array) -> tuple[Array, Array]:
     return pairs["worse"].to_numpy(), pairs["better"].to_numpy()
 
 
-def _propose(attempt: Attempt, members: pa.Table, leaders: pa.Table, regions: int) -> list[Block]:
-    worse, better = _distinct_pairs(members["rank"].to_numpy(), leaders["rank"].to_numpy())
+def _propose(attempt: Attempt, entries: pa.Table, members: Array, leaders: Array, regions: int) -> list[Block]:
+    ranks = entries["rank"].to_numpy()
+    worse, better = _distinct_pairs(ranks[members], ranks[leaders])
     return spill(attempt, pa.table({"worse": worse, "better": better}), region_of(better), regions)
 
 
-def _shares(corpus: Corpus, groups: list[Group]) -> Iterator[tuple[RegionKeys, list[Segment]]]:
+def _shares(corpus: Corpus, groups: list[Group]) -> Iterator[tuple[Keys, list[Segment]]]:
     for each in groups:
         for share in in_shares(each.segments(), budget_for(0)):
             yield corpus.regions[each.first], share
 
 
-def _signatures_by_row(attempt: Attempt, keys: RegionKeys, values: int) -> Array:
+def _signatures_by_row(attempt: Attempt, keys: Keys, values: int) -> Array:
     signatures = np.empty((1 << ROW_BITS, values), np.uint8)
     for table in keys.read(attempt):
-        signatures[row_of(table["rank"].to_numpy())] = _from_arrow(table["signature"])
+        signatures[row_of(table["rank"].to_numpy())] = to_matrix(table["signature"])
     return signatures
 
 
-def _sign(attempt: Attempt, keys: RegionKeys, pairs: list[Segment], values: int, regions: int) -> list[Block]:
+def _sign(attempt: Attempt, keys: Keys, pairs: list[Segment], values: int, regions: int) -> list[Block]:
     signatures, blocks, at_once = _signatures_by_row(attempt, keys, values), [], budget_for(0) // values
     for table in in_portions(attempt.read(pairs), budget_for(0)):
         all_worse, all_better = _distinct_pairs(table["worse"].to_numpy(), table["better"].to_numpy())
         for start in range(0, len(all_worse), at_once):
             worse, better = all_worse[start : start + at_once], all_better[start : start + at_once]
-            signed = pa.table({"worse": worse, "better": better, "signature": _to_arrow(signatures[row_of(better)])})
+            signed = pa.table({"worse": worse, "better": better, "signature": to_column(signatures[row_of(better)])})
             blocks += spill(attempt, signed, region_of(worse), regions)
     return blocks
 
 
 def _verify(
-    attempt: Attempt, keys: RegionKeys, pairs: list[Segment], values: int, threshold: float, regions: int
+    attempt: Attempt, keys: Keys, pairs: list[Segment], values: int, threshold: float, regions: int
 ) -> list[Block]:
     signatures, blocks = _signatures_by_row(attempt, keys, values), []
     for table in in_portions(attempt.read(pairs), budget_for(0) // 2):
         worse, better = table["worse"].to_numpy(), table["better"].to_numpy()
-        similarity = minhash.similarity(signatures[row_of(worse)], _from_arrow(table["signature"]))
+        similarity = minhash.similarity(signatures[row_of(worse)], to_matrix(table["signature"]))
         alike = similarity >= threshold
         blocks += announce(attempt, worse[alike], better[alike], similarity[alike], regions)
     return blocks

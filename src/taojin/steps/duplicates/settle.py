@@ -7,13 +7,14 @@ that from each other in rounds of messages. Those still undecided after the last
 import numpy as np
 import pyarrow as pa
 
-from taojin.shuffle.corpus import ROW_BITS, Corpus, region_of, row_of, verdicts
+from taojin.shuffle.corpus import ROW_BITS, Corpus, copies, region_of, row_of
 from taojin.shuffle.grouping import Block, budget_for, in_portions, joined, spill
 from taojin.shuffle.tasks import Attempt
 from taojin.shuffle.workfiles import Segment
 from taojin.text.jit import Array
 
 ROUNDS = 24
+MOST_LINKS = 8  # from a document to its likenesses in one bucket, where all of them are compared
 
 # What a message tells the document that it goes `to`, about the `other`.
 _WAIT = 0  # you are like this many better documents
@@ -71,7 +72,7 @@ def _round(attempt: Attempt, inbox: list[Segment], regions: int) -> tuple[list[B
             _messages(_STAYS, other[stays], to[stays], alike[stays]),
         ]
         sent += _send(attempt, replies, regions)
-    return sent, verdicts(attempt, ranks[goes], keepers[goes], similarity[goes], regions)
+    return sent, copies(attempt, ranks[goes], keepers[goes], similarity[goes], regions)
 
 
 def _messages(kind: int, to: Array, other: Array, similarity: Array | None = None) -> pa.Table:

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, ValidationInfo
+from pydantic import AfterValidator, Field, ValidationInfo
 
 from taojin.models.files import SHIPPED, is_taojin_model
 from taojin.models.outside import fasttext
 from taojin.steps.base import Filter, option
 from taojin.steps.batch import Batch
-from taojin.steps.files import Words, digest_files
+from taojin.steps.files import Words, digest_files, near_recipe
 from taojin.text.classical import is_classical_chinese
 from taojin.text.jit import Array
 from taojin.text.ragged import to_strings
@@ -23,16 +23,17 @@ _FILE_SUFFIXES = (".npz", ".bin", ".ftz", ".arpa", ".binary", ".klm", ".gz", ".m
 
 
 def _located(name: str, info: ValidationInfo) -> str:
-    """A path, looked for beside the recipe and then in the working folder; or else a name on the Hugging Face hub."""
-    for path in ((info.context or Path()) / Path(name).expanduser(), Path(name)):
-        if name and path.exists():
-            return str(path.resolve())
+    """A path, or else a name on the Hugging Face hub."""
+    if name and (path := near_recipe(Path(name), info)):
+        return str(path)
     if not name or name.endswith(_FILE_SUFFIXES) or name.startswith(("/", ".", "~")) or name.count("/") > 1:
         raise ValueError("no such file or folder")
     return name
 
 
 ModelName = Annotated[str, AfterValidator(_located)]
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+DEVICES = "For a Hugging Face model: auto, cpu, cuda or cuda:N"
 
 
 def kind_of_model(name: str) -> str:
@@ -40,6 +41,12 @@ def kind_of_model(name: str) -> str:
         return HUGGING_FACE
     with open(name, "rb") as file:
         return FASTTEXT if file.read(4) == fasttext.MAGIC else TAOJIN if is_taojin_model(Path(name)) else OTHER_FILE
+
+
+def digest_model(name: str) -> str | None:
+    """None for a name on the hub."""
+    path = Path(name)
+    return digest_files([path] if path.is_file() else sorted(each for each in path.glob("*") if each.is_file()))
 
 
 @cache
@@ -52,9 +59,7 @@ class ModelStep(Filter):
 
     model: ModelName | None = option(None, "Your own model instead of the shipped ones")
     languages: Words = option((), "The languages that your model judges; by default, all")
-    device: str = option(
-        "auto", "For a Hugging Face model: auto, cpu, cuda or cuda:N", pattern=r"^(auto|cpu|cuda(:\d+)?)$"
-    )
+    device: Device = option("auto", DEVICES)
     batch_size: int = option(8, "Texts that a Hugging Face model takes at once", ge=1)
     tokens: int = option(512, "Tokens that a Hugging Face model reads, from the start of each text", ge=4)
 
@@ -78,9 +83,7 @@ class ModelStep(Filter):
     def version(self) -> str | None:
         if self.model is None:
             return shipped_version(*self.shipped_names())
-        path = Path(self.model)
-        files = [path] if path.is_file() else sorted(each for each in path.glob("*") if each.is_file())
-        return digest_files(files) if files else self.loaded.version
+        return digest_model(self.model) or self.loaded.version
 
     def own_rows(self, batch: Batch) -> Array:
         """The documents that the user's model judges."""
@@ -90,11 +93,6 @@ class ModelStep(Filter):
         rows, values = self.own_rows(batch), np.full(len(batch), np.nan)
         values[rows] = score(to_strings(batch.utf8.take(rows)))
         return values
-
-    def __getstate__(self) -> dict[Any, Any]:
-        """Another process loads the model for itself."""
-        state = super().__getstate__()
-        return state | {"__dict__": {name: value for name, value in state["__dict__"].items() if name != "loaded"}}
 
 
 def rows_by_model(batch: Batch, prefix: str) -> dict[str, Array]:

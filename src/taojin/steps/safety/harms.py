@@ -52,6 +52,10 @@ def count_hits(tokens: Ragged, lexicon: Lexicon, categories: int) -> Hits:
     return Hits(*_count(tokens, lexicon, categories))
 
 
+def lexicon_files() -> list[Path]:
+    return sorted(LEXICONS.iterdir())
+
+
 def shipped_hits(texts: Ragged, text: Tokenized) -> Hits:
     return count_hits(text.tokens, shipped_lexicon(), len(HARMS))
 

@@ -10,7 +10,7 @@ from taojin.errors import unknown
 from taojin.steps.base import Filter, Share, option
 from taojin.steps.batch import Batch
 from taojin.steps.files import File, digest_files, read_list
-from taojin.steps.safety.harms import HARMS, LEXICONS, MOST_CATEGORIES, count_hits, lexicon_with, shipped_hits
+from taojin.steps.safety.harms import HARMS, MOST_CATEGORIES, count_hits, lexicon_files, lexicon_with, shipped_hits
 from taojin.text.lexicon import Lexicon
 
 _LEAST_DIFFERENT_TERMS, _LEAST_HITS = 2, 2
@@ -55,11 +55,11 @@ class Keywords(Filter):
         return lexicon_with({self._names.index(name): terms for name, terms in lists.items()})
 
     def prepare(self) -> None:
-        _ = self._lexicon
+        _ = self._lexicon if self.categories else None
 
     def version(self) -> str:
         files = [
-            *sorted(LEXICONS.iterdir()),
+            *lexicon_files(),
             *(terms for terms in self.categories.values() if not isinstance(terms, tuple)),
         ]
         return xxhash.xxh3_64_hexdigest(str(digest_files(files)).encode())

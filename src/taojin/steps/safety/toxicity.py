@@ -5,8 +5,9 @@ import numpy as np
 from taojin.models.classifier import buckets_of, shipped_classifier, sigmoid
 from taojin.steps.base import Share, option
 from taojin.steps.batch import Batch
+from taojin.steps.files import digest_files
 from taojin.steps.models.classifier import ClassifierStep
-from taojin.steps.safety.harms import HARMS, count_hits, shipped_hits, shipped_lexicon
+from taojin.steps.safety.harms import HARMS, count_hits, lexicon_files, shipped_hits, shipped_lexicon
 from taojin.text.jit import Array
 
 _MODELS = {"eng": ("toxicity_en",), "zho": ("abuse_zh", "spam_zh")}
@@ -27,6 +28,9 @@ class Toxicity(ClassifierStep):
 
     def shipped_names(self) -> Iterable[str]:
         return [name for names in _MODELS.values() for name in names]
+
+    def version(self) -> str | None:
+        return super().version() if self.model else f"{super().version()}, {digest_files(lexicon_files())}"
 
     def measure(self, batch: Batch) -> Mapping[str, Array]:
         if self.model:

@@ -1,0 +1,90 @@
+"""A run into an output folder: the order in which the folder and the index change."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+
+from taojin.audit.summary import Summary
+from taojin.engine import plan
+from taojin.engine.folder import ERRORS, RECIPE, Identity, OutputFolder, digest
+from taojin.engine.index import LOCK_FOLDER, Index
+from taojin.engine.job import Job
+from taojin.engine.lock import exclusive
+from taojin.engine.slices import Cursor, Unit
+from taojin.errors import UsageError
+from taojin.io.reading import Source
+from taojin.recipe import Recipe
+from taojin.shuffle.tasks import Engine, Observer
+
+
+class FolderRun:
+    def __init__(
+        self,
+        job: Job,
+        recipe: Recipe,
+        sources: Sequence[Source],
+        folder: OutputFolder,
+        index: Index | None,
+        observer: Observer,
+    ) -> None:
+        self._recipe, self._sources, self._folder, self._index = recipe, sources, folder, index
+        self._observer, self._fingerprint = observer, recipe.resolved()["fingerprint"]
+        self._identity = Identity.of(self._fingerprint, sources, [job.read, job.write, index is not None])
+        # Knows a repeat of the run even if its folder was removed. A pipe may hold anything.
+        inputs = [(str(each.location), each.stamp if each.size is None else each.size) for each in sources]
+        self._origin = digest([str(folder.out.resolved()), inputs])
+        self._lock_checks: list[Callable[[], None]] = []
+        folder.check_usable(sources)
+        if index and index.folder.resolved().contains(folder.out.resolved()):
+            raise UsageError(f"the output {folder.out} lies in the index; give each a folder of its own")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with ExitStack() as locks:
+            if self._index:
+                self._lock_checks.append(locks.enter_context(exclusive(self._index.folder / LOCK_FOLDER)))
+            self._lock_checks.append(locks.enter_context(exclusive(self._folder.state)))
+            yield
+
+    def finished(self) -> Summary | None:
+        summary = self._folder.finished(self._identity)
+        if not summary or (self._index and not self._index.holds(self._folder.attempt)):
+            return None
+        self._observer.note(f"{self._folder.out} is already complete; --overwrite runs it again")
+        self._folder.work_root.remove_tree()
+        return summary
+
+    def begin(self, overwrite: bool) -> None:
+        folder, indexed = self._folder, []
+        if self._index:
+            self._index.check_files(folder.attempt, self._origin)
+            indexed = self._index.withdraw(folder.attempt, self._origin)
+        if not overwrite and folder.can_resume(indexed):
+            self._observer.note(f"going on with the unfinished run in {folder.out}")
+        else:
+            folder.start(self._identity, indexed)
+        (folder.out / RECIPE).write(self._recipe.to_yaml().encode())
+
+    def complete(self, engine: Engine, units: Sequence[Unit], streams: Mapping[int, Cursor], start: float) -> Summary:
+        """`start` is the `time.perf_counter()` at which the command began."""
+        folder, index, segment = self._folder, self._index, str(self._folder.attempt)
+
+        def phases() -> Summary:
+            account = plan.account_for_input(engine, units, streams, index.parts() if index else ())
+            self._check_locks()
+            plan.write_records(engine, account)
+            plan.write_error_list(engine, account, folder.out / ERRORS)
+            parts = plan.write_index_segment(engine, account, index.segment_folder(segment)) if index else []
+            summary = plan.summarise(engine, account, self._sources, self._fingerprint, time.perf_counter() - start)
+            self._check_locks()
+            if index:  # before the summary, so that no finished output is missing from it
+                index.commit(segment, folder.out, self._origin, parts)
+            return summary
+
+        summary = plan.rebuilding(engine, phases, can_reread=not streams)
+        folder.finish(summary)
+        return summary
+
+    def _check_locks(self) -> None:
+        for check in self._lock_checks:
+            check()

@@ -1,0 +1,50 @@
+"""Text embeddings, from sentence-transformers or from a static model2vec model."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from taojin.errors import UsageError, import_extra
+from taojin.models.outside.torch_model import TorchModel, hub_errors
+from taojin.text.jit import Array
+
+_WITHOUT_OWN_WEIGHTS = ("Transformer", "Pooling", "Normalize")
+
+
+class SentenceEmbedder(TorchModel):
+    extra = "embeddings"
+
+    def _load(self, transformers: Any, name: str) -> None:
+        library = import_extra("sentence_transformers", self.extra, f"the model '{name}'")
+
+        def find(file: str) -> str | None:
+            return transformers.utils.cached_file(name, file, _raise_exceptions_for_missing_entries=False)
+
+        for module in json.loads(Path(listed).read_bytes()) if (listed := find("modules.json")) else ():
+            weights = f"{module['path']}/model.safetensors".lstrip("/")
+            if not module["type"].endswith(_WITHOUT_OWN_WEIGHTS) and not find(weights):
+                raise UsageError(f"'{name}' lacks {weights}, and its other format is a pickle; save it again")
+        self._model = library.SentenceTransformer(
+            name, device="cpu", trust_remote_code=False, model_kwargs={"use_safetensors": True}
+        )
+        self.version = xxhash.xxh3_64_hexdigest(next(self._model.parameters()).detach()[:256].float().numpy())
+
+    def embed(self, texts: Sequence[str]) -> Array:
+        device = str(self._place())
+        return self._model.encode(list(texts), batch_size=self._batch_size, device=device, show_progress_bar=False)
+
+
+class StaticEmbedder:
+    """A text's embedding is the mean of its tokens' vectors."""
+
+    def __init__(self, name: str) -> None:
+        library = import_extra("model2vec", "semantic", f"the static model '{name}'")
+        with hub_errors(name):
+            self._model = library.StaticModel.from_pretrained(name, force_download=False)
+        self.version: str | None = xxhash.xxh3_64_hexdigest(self._model.embedding[:256].tobytes())
+
+    def embed(self, texts: Sequence[str]) -> Array:
+        return self._model.encode(list(texts), use_multiprocessing=False)

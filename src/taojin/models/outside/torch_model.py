@@ -1,0 +1,63 @@
+"""What the models that run on PyTorch share: loading before any work, and moving to a device within a worker."""
+
+import multiprocessing
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from taojin.errors import UsageError, import_extra
+
+
+@contextmanager
+def hub_errors(name: str) -> Iterator[None]:
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:  # the hub, the file formats and the tokenisers each raise their own
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise UsageError(f"cannot load the Hugging Face model '{name}': {cause}") from None
+
+
+class TorchModel:
+    """Loaded on the CPU before any work. CUDA does not survive a fork, so each worker moves its own copy there."""
+
+    extra = "huggingface"
+    _model: Any
+    version: str | None
+
+    def __init__(self, name: str, device: str, batch_size: int) -> None:
+        os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")  # which leaves CUDA uninitialised
+        self._torch, library = (
+            import_extra(each, self.extra, f"the model '{name}'") for each in ("torch", "transformers")
+        )
+        self._gpus = self._torch.cuda.device_count()
+        if device.startswith("cuda") and int(device.partition(":")[2] or 0) >= self._gpus:
+            raise UsageError(f"device '{device}' was asked for, but PyTorch sees {self._gpus} CUDA devices")
+        self._device = device if device != "auto" else "cuda" if self._gpus else "cpu"
+        self._batch_size = batch_size
+        self._placed: Any = None
+        library.logging.set_verbosity_error()
+        library.logging.disable_progress_bar()
+        threads = self._torch.get_num_threads()
+        self._torch.set_num_threads(1)  # OpenMP's threads do not survive a fork either
+        try:
+            with hub_errors(name):
+                self._load(library, name)
+        finally:
+            self._torch.set_num_threads(threads)
+
+    def _load(self, transformers: Any, name: str) -> None:
+        raise NotImplementedError
+
+    def _place(self) -> Any:
+        if self._placed is None:
+            is_worker = multiprocessing.parent_process() is not None
+            if is_worker:
+                self._torch.set_num_threads(1)
+            spread = self._device == "cuda" and is_worker
+            self._placed = self._torch.device(f"cuda:{os.getpid() % self._gpus}" if spread else self._device)
+            self._model.to(self._placed)
+        return self._placed

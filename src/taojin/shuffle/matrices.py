@@ -1,0 +1,19 @@
+"""A row of numbers for each document, as an Arrow column."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike
+
+from taojin.text.jit import Array
+
+
+def to_column(matrix: Array) -> pa.Array:
+    width = matrix.shape[1] * matrix.itemsize
+    return pa.Array.from_buffers(pa.binary(width), len(matrix), [None, pa.py_buffer(np.ascontiguousarray(matrix))])
+
+
+def to_matrix(column: pa.ChunkedArray, dtype: DTypeLike = np.uint8) -> Array:
+    array, width = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks(), column.type.byte_width
+    values = np.frombuffer(array.buffers()[1] or b"", np.uint8, len(array) * width, array.offset * width)
+    values.flags.writeable = False  # one type, so that a kernel is compiled once
+    return values.reshape(-1, width).view(dtype)
