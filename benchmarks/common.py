@@ -43,6 +43,21 @@ def head(source, megabytes, target):
     return target
 
 
+def texts_of(source, megabytes):
+    """The first texts of a JSONL file."""
+    texts, size = [], 0
+    with Path(source).open("rb") as lines:
+        for line in lines:
+            texts.append(json.loads(line)["text"])
+            if (size := size + len(line)) >= megabytes * 1e6:
+                break
+    return texts
+
+
+def text_megabytes(texts):
+    return sum(len(text.encode()) for text in texts) / 1e6
+
+
 def recipe(folder, steps):
     path = Path(folder, "recipe.yaml")
     path.write_text(json.dumps({"steps": steps}))

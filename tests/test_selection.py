@@ -15,7 +15,7 @@ class Grade(taojin.Filter):
         return {"grade": batch.field("grade")}
 
 
-def mixed(documents, **options):
+def mixed(documents, /, **options):
     return list(taojin.Pipeline([Grade(), {"mix": {"by": "grade"} | options}]).process(documents))
 
 

@@ -68,20 +68,19 @@ def read_texts(path: Path, fields: Sequence[str], field_option: str) -> Iterator
     Unlike a run's input, it may have no bad record: what was skipped would be missed in silence.
     """
     source = Source(path.name, Location.parse(path), format_of(path.name), path.stat().st_size, "")
-    for field in fields:
-        before = 0
-        for chunk in chunks_of(whole(source), ReadOptions(field, txt_unit="line"), Meter()):
-            parsed = chunk()
-            if problem := min(parsed.problems, key=lambda each: each.position, default=None):
-                is_missing = problem.fault is Fault.FIELD
-                if is_missing and not before and not len(parsed.positions) and field != fields[-1]:
-                    break
-                advice = f". Name the field with `{field_option}`" * is_missing
-                raise UsageError(f"{path}:{before + problem.position}: {problem.describe()}{advice}")
-            parsed.positions, before = parsed.positions + before, before + parsed.span
-            yield parsed
-        else:
-            return
+
+    def chunks(field: str) -> Iterator[Parsed]:
+        return (chunk() for chunk in chunks_of(whole(source), ReadOptions(field, txt_unit="line"), Meter()))
+
+    first = next((parsed for parsed in chunks(fields[0]) if parsed.problems or len(parsed.positions)), Parsed())
+    present = {name for problem in first.problems if not len(first.positions) for name in problem.fields}
+    before = 0
+    for parsed in chunks(next(filter(present.__contains__, fields), fields[0])):
+        if problem := min(parsed.problems, key=lambda each: each.position, default=None):
+            advice = f". Name the field with `{field_option}`" * (problem.fault is Fault.FIELD)
+            raise UsageError(f"{path}:{before + problem.position}: {problem.describe()}{advice}")
+        parsed.positions, before = parsed.positions + before, before + parsed.span
+        yield parsed
 
 
 def read_list(path: Path) -> pa.Array:

@@ -47,4 +47,5 @@ class StaticEmbedder:
         self.version: str | None = xxhash.xxh3_64_hexdigest(self._model.embedding[:256].tobytes())
 
     def embed(self, texts: Sequence[str]) -> Array:
-        return self._model.encode(list(texts), use_multiprocessing=False)
+        # Given over 10,000 texts at once, some releases start processes of their own.
+        return np.concatenate([self._model.encode(list(texts[at : at + 8192])) for at in range(0, len(texts), 8192)])
