@@ -3,6 +3,7 @@
 import argparse
 import random
 import re
+from itertools import pairwise
 
 import numpy as np
 import rensa
@@ -32,7 +33,7 @@ def with_rensa(texts):
 def with_simhash(texts):
     for text in texts:
         words = WORD.findall(text.lower())
-        simhash.Simhash(list(map(" ".join, zip(words, words[1:], strict=False))))
+        simhash.Simhash(list(map(" ".join, pairwise(words))))
 
 
 def compare(name, texts, function, peer, peer_texts):

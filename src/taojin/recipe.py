@@ -15,14 +15,26 @@ from pydantic import ValidationError
 
 from taojin import __version__
 from taojin.errors import UsageError, unknown
+from taojin.io.yaml_files import parse_yaml, read_yaml
 from taojin.steps.base import Step
 from taojin.steps.registry import BUILT_IN, find_step, step_file
 from taojin.steps.trail import READER
 
 FORMAT_VERSION = 1
 BUILT_IN_FOLDER = Path(__file__).parent / "recipes"
-_KEYS = ("format_version", "description", "steps", "fingerprint", "versions")
-_MOST_BYTES, _MOST_VALUES = 1 << 20, 200_000
+KEYS = (
+    "$schema",
+    "format_version",
+    "name",
+    "version",
+    "description",
+    "extends",
+    "remove",
+    "steps",
+    "fingerprint",
+    "versions",
+)
+_MOST_BASES = 16
 
 RecipeLike = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Any]
 Settings = Mapping[str, Any] | Sequence[str]
@@ -39,14 +51,15 @@ class Stage(NamedTuple):
         """A process that was not forked must load a step's file for itself."""
         if ".py:" not in self.kind:
             return Stage, tuple(self)
-        return _build, (_Entry(self.name, self.kind, None, self.step.resolved_options()), Path())
+        return _build, (_Entry(self.name, self.kind, None, self.step.resolved_options(), Path()),)
 
 
 @dataclass(frozen=True)
 class Recipe:
     stages: tuple[Stage, ...]
     description: str = ""
-    steps: tuple[Any, ...] = ()  # as they were given
+    name: str = ""
+    version: str = ""  # the author's own label. It and the name are not part of the fingerprint
 
     def resolved(self) -> dict[str, Any]:
         steps = [
@@ -58,7 +71,14 @@ class Recipe:
         }
         same_numbers = json.loads(json.dumps([steps, versions]), parse_int=float)  # 3 and 3.0 are one limit
         fingerprint = hashlib.sha256(json.dumps(same_numbers, sort_keys=True).encode()).hexdigest()[:16]
-        return {"format_version": FORMAT_VERSION, "fingerprint": fingerprint, "versions": versions, "steps": steps}
+        about = {key: getattr(self, key) for key in ("name", "version") if getattr(self, key)}
+        return {
+            "format_version": FORMAT_VERSION,
+            **about,
+            "fingerprint": fingerprint,
+            "versions": versions,
+            "steps": steps,
+        }
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.resolved(), sort_keys=False, allow_unicode=True, width=120)
@@ -70,24 +90,11 @@ def built_in_recipes() -> dict[str, Path]:
 
 def load_recipe(given: RecipeLike = "default", settings: Settings = ()) -> Recipe:
     """From a built-in name, a file, a mapping with `steps`, or the list of steps itself."""
-    folder = Path.cwd()
-    content: Any = given
-    if isinstance(given, str | os.PathLike):
-        path = built_in_recipes().get(given, Path(given)) if isinstance(given, str) else Path(given)
-        content, folder = _read(path), path.parent
-    if isinstance(content, list | tuple):
-        content = {"steps": content}
-    _check_outline(content)
-    entries = [_entry(item, folder) for item in content["steps"]]
-    names = [entry.name for entry in entries]
-    for name in names:
-        if names.count(name) > 1:
-            raise UsageError(f"two steps are called '{name}'; give one a `name` option")
+    content, entries = _outline(given, Path.cwd())
     for key, value in _settings(settings):
         _apply_setting({entry.name: entry for entry in entries}, key, value)
-    return Recipe(
-        tuple(_build(entry, folder) for entry in entries), str(content.get("description", "")), tuple(content["steps"])
-    )
+    about = (str(content.get(key) or "") for key in ("description", "name", "version"))
+    return Recipe(tuple(map(_build, entries)), *about)
 
 
 class _Entry(NamedTuple):
@@ -95,62 +102,83 @@ class _Entry(NamedTuple):
     kind: str
     step_class: type[Step] | None  # None if it is still to be found
     options: dict[str, Any]
+    folder: Path  # where its files are looked for first
 
 
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """Refuses a repeated key, where YAML libraries silently keep the last."""
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f"'{key.value}' stands twice", problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
+def _outline(given: RecipeLike, folder: Path, bases: int = 0) -> tuple[Mapping[str, Any], list[_Entry]]:
+    """A recipe's own keys, and its steps after those of the recipe that it extends."""
+    content: Any = given
+    if isinstance(given, str | os.PathLike):
+        path = _find(given, folder)
+        content, folder = read_yaml(path, f"the recipe {path}"), path.parent
+        content = {"name": path.stem, **content} if isinstance(content, dict) else content
+    if isinstance(content, list | tuple):
+        content = {"steps": content}
+    _check_outline(content)
+    own = [_entry(item, folder) for item in content.get("steps") or ()]
+    names = [entry.name for entry in own]
+    for name in names:
+        if names.count(name) > 1:
+            raise UsageError(f"two steps are called '{name}'; give one a `name` option")
+    if "extends" not in content:
+        return content, own
+    if bases == _MOST_BASES:
+        raise UsageError(f"recipes extend each other in a circle, or over {_MOST_BASES} deep")
+    entries = _outline(content["extends"], folder, bases + 1)[1]
+    for name in [content["remove"]] if isinstance(content.get("remove"), str) else content.get("remove") or ():
+        del entries[_place_of(name, entries, "remove")]
+    for entry in own:
+        _add(entry, entries)
+    return content, entries
 
 
-def _read(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MOST_BYTES + 1)
-    except FileNotFoundError:
-        is_name = not path.suffix and len(path.parts) == 1
-        raise UsageError(
-            unknown("recipe", str(path), built_in_recipes()) if is_name else f"no such recipe: {path}"
-        ) from None
-    except OSError as error:
-        raise UsageError(f"cannot read the recipe {path}: {error.strerror}") from None
-    if len(data) > _MOST_BYTES:
-        raise UsageError(f"the recipe {path} is larger than 1 MiB")
-    if data.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"{"):
-        data = data.replace(b"\t", b" ")  # JSON may be indented with tabs, which YAML forbids
-    return _parse(data, f"the recipe {path}")
+def _find(given: str | os.PathLike[str], folder: Path) -> Path:
+    if given in built_in_recipes():
+        return built_in_recipes()[str(given)]
+    if path := next((each for each in (folder / given, Path(given)) if each.exists()), None):
+        return path
+    is_name = not Path(given).suffix and len(Path(given).parts) == 1
+    raise UsageError(unknown("recipe", str(given), built_in_recipes()) if is_name else f"no such recipe: {given}")
 
 
-def _parse(data: bytes | str, what: str) -> Any:
-    try:
-        content = yaml.load(data, _Loader)
-        pending = [content]
-        for _ in range(_MOST_VALUES):  # aliases can make a small file vast, or endless
-            if not pending:
-                return content
-            value = pending.pop()
-            pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-            if len(pending) > _MOST_VALUES:
-                break
-    except yaml.reader.ReaderError:
-        raise UsageError(f"{what} is not UTF-8 text") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise UsageError(f"{what} is not valid YAML: {' '.join(str(error).split())}") from None
-    except RecursionError:
-        pass
-    raise UsageError(f"{what} is too large or nested too deeply")
+def _place_of(name: Any, entries: list[_Entry], key: str) -> int:
+    names = [entry.name for entry in entries]
+    if name not in names:
+        raise UsageError(f"`{key}`: {unknown('step', str(name), names)}")
+    return names.index(name)
+
+
+def _add(entry: _Entry, entries: list[_Entry]) -> None:
+    """A step of the same name gets these options over its own. `before` or `after` moves it, or places a new one."""
+    options, place = dict(entry.options), len(entries)
+    moves = {key: options.pop(key) for key in ("before", "after") if key in options}
+    if any(each.name == entry.name for each in entries):
+        base = entries.pop(place := _place_of(entry.name, entries, "steps"))
+        if base.kind != entry.kind:
+            raise UsageError(f"'{entry.name}' is a {base.kind} step in the recipe that this one extends")
+        # Built once, so that its files are found beside its own recipe.
+        inherited = _build(base).step.model_dump(mode="json", include=set(base.options))
+        by_language = dict(inherited.get("by_language", {}))
+        if isinstance(options.get("by_language"), Mapping):
+            for key, limits in options["by_language"].items():
+                by_language[key] = {**by_language.get(key, {}), **limits} if isinstance(limits, Mapping) else limits
+            options["by_language"] = by_language
+        options = inherited | options
+    for key, name in moves.items():
+        place = _place_of(name, entries, key) + (key == "after")
+    entries.insert(place, entry._replace(options=options))
 
 
 def _check_outline(content: Any) -> None:
     for key in content if isinstance(content, Mapping) else ():
-        if key not in _KEYS:
-            raise UsageError(unknown("recipe key", str(key), _KEYS))
+        if key not in KEYS:
+            raise UsageError(unknown("recipe key", str(key), KEYS))
+    if isinstance(content, Mapping) and ("extends" in content or "remove" in content):
+        if not isinstance(content.get("extends"), str | os.PathLike):
+            raise UsageError("`extends` must name a built-in recipe or a file")
+        if not isinstance(content.get("remove"), str | list | tuple | None):
+            raise UsageError("`remove` must list the names of steps")
+        content = {**content, "steps": content.get("steps") or ()}
     if not isinstance(content, Mapping) or not isinstance(content.get("steps"), list | tuple):
         raise UsageError("a recipe needs `steps`: a list, each item a step's name or `name: {options}`")
     if content.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
@@ -164,7 +192,7 @@ def _entry(item: Any, folder: Path) -> _Entry:
         module = type(item).__module__
         built_in = _default_name(type(item).__name__)
         kind = built_in if module.startswith("taojin.") else f"{module}:{type(item).__name__}"
-        return _Entry(built_in, kind, type(item), {name: getattr(item, name) for name in item.model_fields_set})
+        return _Entry(built_in, kind, type(item), {name: getattr(item, name) for name in item.model_fields_set}, folder)
     kind, options = next(iter(item.items())) if isinstance(item, Mapping) and len(item) == 1 else (item, None)
     if not isinstance(kind, str) or not isinstance(options, Mapping | None):
         raise UsageError(
@@ -177,7 +205,7 @@ def _entry(item: Any, folder: Path) -> _Entry:
     name = options.pop("name", _default_name(kind))
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]*", name) or name == READER:
         raise UsageError(f"{name!r} cannot be a step's name: use letters, digits, _ and -, and not '{READER}'")
-    return _Entry(name, kind, step_class, options)
+    return _Entry(name, kind, step_class, options, folder)
 
 
 def _default_name(kind: str) -> str:
@@ -192,7 +220,7 @@ def _settings(settings: Settings) -> list[tuple[str, Any]]:
         key, equals, value = setting.partition("=")
         if not (equals and value):
             raise UsageError(f"--set takes step.option=value, not '{setting}'")
-        pairs.append((key.strip(), _parse(value, f"the value of --set {key}")))
+        pairs.append((key.strip(), parse_yaml(value, f"the value of --set {key}")))
     return pairs
 
 
@@ -211,10 +239,10 @@ def _apply_setting(entries: Mapping[str, _Entry], key: str, value: Any) -> None:
     options[path[-1]] = value
 
 
-def _build(entry: _Entry, folder: Path) -> Stage:
-    step_class = entry.step_class or find_step(entry.kind, folder)
+def _build(entry: _Entry) -> Stage:
+    step_class = entry.step_class or find_step(entry.kind, entry.folder)
     try:
-        return Stage(entry.name, entry.kind, step_class.model_validate(entry.options, context=folder))
+        return Stage(entry.name, entry.kind, step_class.model_validate(entry.options, context=entry.folder))
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))

@@ -12,7 +12,7 @@ from taojin.steps.trail import EDITED, KEPT, READER
 from taojin.text.jit import Array
 
 FORMAT_VERSION = 1
-VERSION_KEY = b"taojin.format_version"
+VERSION_KEY, FINGERPRINT_KEY = b"taojin.format_version", b"taojin.recipe_fingerprint"
 DUPLICATE = "duplicate"
 _VERDICT = [
     ("reason", pa.string()),

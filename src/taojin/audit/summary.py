@@ -51,6 +51,8 @@ class Summary(msgspec.Struct, kw_only=True):
     input_bytes: int
     files: dict[str, int]  # what was written, with sizes
     recipe_fingerprint: str
+    recipe_name: str
+    recipe_version: str
     timings: Timings
 
     @property

@@ -11,10 +11,15 @@ from rich.table import Table
 
 from taojin.cli.closing import plain_console
 from taojin.errors import UsageError, unknown
-from taojin.recipe import built_in_recipes, load_recipe
+from taojin.recipe import KEYS, built_in_recipes, load_recipe
 from taojin.steps.base import Step
 from taojin.steps.registry import BUILT_IN, LAYERS, find_step, installed_steps
 
+_PLACING = {
+    "name": "What --set and the ledger call this step",
+    "before": "With `extends`: the step that this one goes before",
+    "after": "With `extends`: the step that this one goes after",
+}
 _REFERENCE_HEAD = """# Steps
 
 `taojin steps --markdown` writes this page. A `min_` or `max_` option limits the signal of the same name, and `null`
@@ -66,6 +71,38 @@ def print_recipe(name: str) -> None:
     if name not in built_in_recipes():
         raise UsageError(unknown("recipe", name, built_in_recipes()))
     print(built_in_recipes()[name].read_text(encoding="utf-8"), end="")
+
+
+def recipe_schema() -> dict[str, Any]:
+    """A JSON Schema of recipe files. Nothing is required, since a recipe may extend another."""
+    steps, definitions = {}, {}
+    for name in (*BUILT_IN, *installed_steps()):
+        schema = find_step(name, Path.cwd()).model_json_schema()
+        definitions |= schema.pop("$defs", {})
+        schema.pop("required", None)
+        schema["properties"] |= {key: {"type": "string", "description": about} for key, about in _PLACING.items()}
+        steps[name] = schema | {"type": ["object", "null"]}
+    with_options = {"properties": steps, "patternProperties": {":": {}}, "additionalProperties": False}
+    step = [
+        {"enum": list(steps)},
+        {"type": "string", "pattern": ":"},
+        {"type": "object", "maxProperties": 1, **with_options},
+    ]
+    kinds = {
+        "format_version": "integer",
+        "version": ["string", "number"],
+        "remove": ["array", "string"],
+        "versions": "object",
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "taojin recipe",
+        "type": "object",
+        "properties": {key: {"type": kinds.get(key, "string")} for key in KEYS}
+        | {"steps": {"type": ["array", "null"], "items": {"anyOf": step}}},
+        "additionalProperties": False,
+        "$defs": definitions,
+    }
 
 
 def _about(step: type[Step]) -> str:

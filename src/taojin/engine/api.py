@@ -7,11 +7,13 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taojin.audit.ledger import VERSION_KEY, write_ledger
+from taojin.audit.metrics import serving_metrics
 from taojin.audit.summary import Summary
 from taojin.engine import plan
 from taojin.engine.folder import OutputFolder
@@ -23,6 +25,7 @@ from taojin.engine.pipeline import warm_up
 from taojin.engine.preflight import check_disk, check_rereadable, check_sample, open_streams
 from taojin.engine.slices import Cursor, Unit, plan_units
 from taojin.errors import TaojinError, UsageError, unknown
+from taojin.io.formats import whole
 from taojin.io.reading import Source
 from taojin.io.sources import find_sources
 from taojin.io.storage import Location, is_storage_error
@@ -59,22 +62,25 @@ def run(
     engine: str = "local",
     overwrite: bool = False,
     disk_check: bool = True,
+    metrics_port: int | None = None,
+    metrics_host: str = "127.0.0.1",
     observer: Observer | None = None,
 ) -> Summary:
     """Clean `inputs` into the folder `out`, or go on with an unfinished run there. The options are the command's."""
     start, observer, loaded = time.perf_counter(), observer or Observer(), load_recipe(recipe, set)
     if engine not in _ENGINES:
         raise UsageError(unknown("engine", engine, _ENGINES))
-    workers = _worker_count(workers)
+    workers = worker_count(workers)
     read = read_options(text_field, id_field, encoding, txt_unit, max_record_mb)
     write = write_options(format, shard_mb, signals, dropped)
     folder = OutputFolder(Location.parse(out), Location.parse(work_dir) if work_dir else None)
-    job = Job(loaded.stages, read, write, folder.out)
-    with plain_storage_errors():
+    job = Job(loaded.stages, read, write, folder.out, fingerprint=loaded.resolved()["fingerprint"])
+    with plain_storage_errors(), serving_metrics(observer, metrics_host, metrics_port) as observer:
         earlier = Index(Location.parse(index), job.stages) if index else None
         sources = find_sources(as_list(inputs), input_format, folder.out)
         this = FolderRun(job, loaded, sources, folder, earlier, observer)
-        units, streams = _prepare(job, sources, observer)
+        units, streams = prepare(job, sources, observer)
+        job = replace(job, content_bytes=sum(whole(source).content_bytes for source in sources))
         with this.locked():
             if not overwrite and (summary := this.finished()):
                 return summary
@@ -107,14 +113,15 @@ def score(
     `kept`, `step` and `reason`, in the file and in the summary, say what the other steps would do.
     """
     start, observer, target = time.perf_counter(), observer or Observer(), Location.parse(out)
-    loaded, workers = load_recipe(_every_signal() if recipe is None else recipe, set), _worker_count(workers)
+    loaded, workers = load_recipe(_every_signal() if recipe is None else recipe, set), worker_count(workers)
     stages = tuple(stage for stage in loaded.stages if not isinstance(stage.step, CorpusStep))
-    job = Job(stages, read_options(text_field, id_field, encoding, txt_unit, max_record_mb), scoring=True)
+    read = read_options(text_field, id_field, encoding, txt_unit, max_record_mb)
+    job = Job(stages, read, scoring=True, fingerprint=loaded.resolved()["fingerprint"])
     errors = Location(target.protocol, f"{target.path.removesuffix('.parquet')}.errors.jsonl")
     with plain_storage_errors():
         sources = [each for each in find_sources(as_list(inputs), input_format, target) if each.location != errors]
         _check_scores_target(target, sources, overwrite)
-        units, streams = _prepare(job, sources, observer)
+        units, streams = prepare(job, sources, observer)
         work = Location.parse(work_dir or tempfile.gettempdir()) / f".taojin-{uuid.uuid4().hex}"
         try:
             with LocalEngine(work, job, observer, workers) as pool:
@@ -127,9 +134,7 @@ def score(
                         errors.remove()
                     with target.publish() as file:
                         write_ledger(file, read_all(work, [each.rows for each in account.settled]))
-                    return plan.summarise(
-                        pool, account, sources, loaded.resolved()["fingerprint"], time.perf_counter() - start
-                    )
+                    return plan.summarise(pool, account, sources, loaded, time.perf_counter() - start)
 
                 return plan.rebuilding(pool, phases, can_reread=not streams)
         finally:
@@ -145,7 +150,7 @@ def _every_signal() -> RecipeLike:
         if name not in [stage.kind for stage in default.stages]
     ]
     unlimited = [{name: dict.fromkeys(load_recipe([name]).stages[0].step.limit_names())} for name in others]  # type: ignore[attr-defined]
-    return [*default.steps, *unlimited]
+    return {"extends": "default", "steps": unlimited}
 
 
 def _check_scores_target(target: Location, sources: list[Source], overwrite: bool) -> None:
@@ -160,7 +165,7 @@ def _check_scores_target(target: Location, sources: list[Source], overwrite: boo
         raise UsageError(f"{target} exists and holds no scores; add --overwrite to replace it")
 
 
-def _prepare(job: Job, sources: list[Source], observer: Observer) -> tuple[list[Unit], dict[int, Cursor]]:
+def prepare(job: Job, sources: list[Source], observer: Observer) -> tuple[list[Unit], dict[int, Cursor]]:
     if not any(CACHE_FOLDER.glob("*/tokens*.nbi")):
         observer.note("compiling the text kernels, which takes about a minute the first time")
     for stage in job.stages:
@@ -177,7 +182,7 @@ def as_list(inputs: Inputs) -> list[str]:
     return [os.fspath(each) for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
 
 
-def _worker_count(workers: int | None) -> int:
+def worker_count(workers: int | None) -> int:
     if workers is not None and workers < 1:
         raise UsageError(f"--workers must be at least 1, not {workers}")
     return workers or default_workers()

@@ -9,16 +9,14 @@ from contextlib import suppress
 
 import msgspec
 
+from taojin.audit.layout import DATA, DROPPED, ERRORS, LEDGER, RECIPE, REPORT, STATE, SUMMARY
 from taojin.audit.summary import Summary
-from taojin.engine.write_phase import DATA, DROPPED, LEDGER
 from taojin.errors import UsageError
 from taojin.io.reading import Source
-from taojin.io.sources import STATE_FOLDER
-from taojin.io.storage import PARTIAL_SUFFIX, Location
+from taojin.io.storage import PARTIAL_SUFFIX, STATE_FOLDER, Location
 
 FORMAT_VERSION = 1
-SUMMARY, ERRORS, RECIPE = "summary.json", "errors.jsonl", "recipe.yaml"
-_FILES, _FOLDERS = (SUMMARY, ERRORS, RECIPE), (DATA, LEDGER, DROPPED)
+_FILES, _FOLDERS = (SUMMARY, ERRORS, RECIPE, REPORT), (DATA, LEDGER, DROPPED)
 _PART = r"part-\d{5,}\.(?:jsonl(?:\.gz|\.zst)?|parquet)"
 _PARTIAL = re.compile(rf"\.(?:{_PART}|{'|'.join(_FILES)})\.\w+{PARTIAL_SUFFIX}")
 
@@ -63,7 +61,7 @@ class OutputFolder:
         for source in sources:
             if source.location and any(place.contains(source.location.resolved()) for place in owned):
                 raise UsageError(f"the input {source.location} lies where the output goes; write to another folder")
-        if not (self.state / "run.json").exists():
+        if not (self.state / STATE).exists():
             present = self.out.entries()
             theirs = [name for name in _FILES if name in present]
             theirs += [
@@ -108,7 +106,7 @@ class OutputFolder:
         (self.state / "work").remove_tree()
         self.work_root.remove_tree()
         state = _State(identity, self._work_name(), uuid.uuid4().hex[:12], indexed)
-        (self.state / "run.json").write(msgspec.json.encode(state))
+        (self.state / STATE).write(msgspec.json.encode(state))
 
     @property
     def attempt(self) -> str | None:
@@ -138,11 +136,11 @@ class OutputFolder:
 
     def _read_state(self) -> _State | None:
         try:
-            state = msgspec.json.decode((self.state / "run.json").read(), type=_State)
+            state = msgspec.json.decode((self.state / STATE).read(), type=_State)
         except FileNotFoundError:
             return None
         except msgspec.DecodeError:
-            raise UsageError(f"{self.state / 'run.json'} is damaged; add --overwrite to start again") from None
+            raise UsageError(f"{self.state / STATE} is damaged; add --overwrite to start again") from None
         if state.format_version != FORMAT_VERSION:
             raise UsageError(f"{self.out} was written by a newer taojin; upgrade, or add --overwrite")
         return state

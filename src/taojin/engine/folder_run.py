@@ -4,10 +4,16 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
+import msgspec
+
+from taojin.audit.layout import ERRORS, FINDINGS, INPUTS, RECIPE, REPORT
+from taojin.audit.report import render_report
 from taojin.audit.summary import Summary
 from taojin.engine import plan
-from taojin.engine.folder import ERRORS, RECIPE, Identity, OutputFolder, digest
+from taojin.engine.findings import gather_findings
+from taojin.engine.folder import Identity, OutputFolder, digest
 from taojin.engine.index import LOCK_FOLDER, Index
+from taojin.engine.inputs import write_inputs
 from taojin.engine.job import Job
 from taojin.engine.lock import exclusive
 from taojin.engine.slices import Cursor, Unit
@@ -28,8 +34,8 @@ class FolderRun:
         observer: Observer,
     ) -> None:
         self._recipe, self._sources, self._folder, self._index = recipe, sources, folder, index
-        self._observer, self._fingerprint = observer, recipe.resolved()["fingerprint"]
-        self._identity = Identity.of(self._fingerprint, sources, [job.read, job.write, index is not None])
+        self._observer = observer
+        self._identity = Identity.of(job.fingerprint, sources, [job.read, job.write, index is not None])
         # Knows a repeat of the run even if its folder was removed. A pipe may hold anything.
         inputs = [(str(each.location), each.stamp if each.size is None else each.size) for each in sources]
         self._origin = digest([str(folder.out.resolved()), inputs])
@@ -75,7 +81,11 @@ class FolderRun:
             plan.write_records(engine, account)
             plan.write_error_list(engine, account, folder.out / ERRORS)
             parts = plan.write_index_segment(engine, account, index.segment_folder(segment)) if index else []
-            summary = plan.summarise(engine, account, self._sources, self._fingerprint, time.perf_counter() - start)
+            findings = gather_findings(engine, account)
+            (folder.state / FINDINGS).write(msgspec.json.encode(findings))
+            write_inputs(folder.state / INPUTS, engine.job.read, units, account.slices)
+            summary = plan.summarise(engine, account, self._sources, self._recipe, time.perf_counter() - start)
+            (folder.out / REPORT).write(render_report(summary, findings))
             self._check_locks()
             if index:  # before the summary, so that no finished output is missing from it
                 index.commit(segment, folder.out, self._origin, parts)

@@ -2,12 +2,14 @@
 
 import codecs
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from taojin.errors import UsageError, unknown
 from taojin.io.reading import TXT_UNITS, ReadOptions
 from taojin.io.storage import Location
 from taojin.io.writers import OUTPUT_FORMATS
 from taojin.recipe import Stage
+from taojin.steps.base import CorpusStep
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Job:
     write: WriteOptions | None = None  # None if no records are written
     out: Location | None = None
     scoring: bool = False  # go on measuring documents that a step would drop
+    fingerprint: str = ""
+    content_bytes: int | None = None  # about those of the whole input, if a sample of it is to be kept for the report
+
+    @property
+    def before_corpus_steps(self) -> list[Stage]:
+        return list(takewhile(lambda stage: not isinstance(stage.step, CorpusStep), self.stages))
 
 
 def read_options(

@@ -7,27 +7,34 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from taojin.audit.ledger import build_ledger, write_ledger
+from taojin.audit.findings import Cluster, SourceCounts
+from taojin.audit.ledger import FINGERPRINT_KEY, build_ledger, write_ledger
 from taojin.engine.job import Job
-from taojin.engine.pages import NOT_SPOOLED, Columns, Region
+from taojin.engine.pages import NOT_SPOOLED, SAMPLE, Columns, Region
 from taojin.engine.passes import Verdicts
+from taojin.engine.sampler import with_ledger
 from taojin.recipe import Stage
-from taojin.shuffle.tasks import Attempt
+from taojin.shuffle.tasks import Attempt, Tally
 from taojin.shuffle.workfiles import Segment
 from taojin.steps.base import CorpusStep, CuttingStep
 from taojin.steps.safety.pii import Pii
+
+CLUSTERS_SHOWN = 10
 
 
 class Settled(msgspec.Struct):
     # The ledger itself if the job has no output folder; else the `kept` and `size` of each document.
     rows: Segment
     kept: int
-    drops: list[tuple[str, str, int]]  # step, reason, documents
+    drops: list[Tally]
     edits: dict[str, int]
     personal_data: dict[str, int]
     languages: dict[str, int]
     kept_languages: dict[str, int]
     unchecked: dict[str, int]
+    sources: list[SourceCounts]
+    clusters: list[Cluster]  # the largest
+    sample: Segment | None
     kept_bytes: int = 0
     dropped_bytes: int = 0
     files: dict[str, int] = {}
@@ -46,17 +53,20 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
         (trails.pop(0) for _ in range(len(trails))), decided, [stage.name for stage in job.stages], columns
     )
     kept = ledger["kept"].to_numpy()
-    drops = (
-        ledger.select(["step", "reason"])
-        .drop_null()
-        .group_by(["step", "reason"], use_threads=False)
-        .aggregate([([], "count_all")])
-    )
+    fate = ["step", "reason", "language"]
+    drops = ledger.select(fate).filter(~kept).group_by(fate, use_threads=False).aggregate([([], "count_all")])
+    sources = ledger.group_by("source", use_threads=False).aggregate([([], "count_all"), ("kept", "sum")])
+    samples = ((first, table) for first, segment in region.segments(SAMPLE) for table in attempt.read([segment]))
+    sample = list(with_ledger(samples, ledger))
+    ledger = ledger.replace_schema_metadata(ledger.schema.metadata | {FINGERPRINT_KEY: job.fingerprint})
     checks_toxicity = any(stage.kind == "toxicity" for stage in job.stages)
     settled = Settled(
         rows=attempt.file().append(pa.table({"kept": kept, "size": sizes}) if job.out else ledger),
         kept=int(kept.sum()),
-        drops=[(row["step"], row["reason"], row["count_all"]) for row in drops.to_pylist()],
+        drops=[Tally(*map(row.get, (*fate, "count_all"))) for row in drops.to_pylist()],
+        sources=[SourceCounts(row["source"], row["count_all"], row["kept_sum"]) for row in sources.to_pylist()],
+        clusters=_largest_clusters(ledger),
+        sample=attempt.file().append(pa.concat_tables(sample, promote_options="default")) if sample else None,
         edits=_counts(pc.list_flatten(ledger["edits"])),
         languages=_counts(ledger["language"]),
         kept_languages=_counts(ledger["language"].filter(kept)),
@@ -75,6 +85,13 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
 def _with_ledger_names(verdicts: pa.Table, stage: Stage) -> pa.Table:
     assert isinstance(stage.step, CorpusStep)
     return verdicts.rename_columns({signal: f"{stage.name}_{signal}" for signal in stage.step.verdict_signals})
+
+
+def _largest_clusters(ledger: pa.Table) -> list[Cluster]:
+    sizes = ledger["cluster_size"].to_numpy() * ledger["duplicate_of"].is_null().to_numpy()
+    rows = np.flatnonzero(sizes > 1)
+    rows = rows[np.argsort(-sizes[rows], kind="stable")[:CLUSTERS_SHOWN]].tolist()
+    return [Cluster(int(sizes[row]), ledger["id"][row].as_py(), ledger["source"][row].as_py(), row) for row in rows]
 
 
 def _counts(values: pa.ChunkedArray) -> dict[str, int]:

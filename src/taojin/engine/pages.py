@@ -15,7 +15,7 @@ from taojin.shuffle.tasks import Attempt
 from taojin.shuffle.workfiles import Segment
 from taojin.steps.trail import STEP_KEY
 
-TRAIL, SPOOL = "trail", "spool"
+TRAIL, SPOOL, SAMPLE = "trail", "spool", "sample"
 NOT_SPOOLED = -1  # in the trail's `size` column
 
 # The step number and Arrow type of each column that steps made.
@@ -24,7 +24,7 @@ Columns = dict[str, tuple[int, str]]
 
 class Page(msgspec.Struct, array_like=True, gc=False):
     rows: int
-    segments: dict[str, Segment]  # TRAIL, SPOOL, and `keys_of` each corpus step
+    segments: dict[str, Segment]  # TRAIL, SPOOL, SAMPLE, and `keys_of` each corpus step
     positions_before: int = 0  # in its source, if it goes on from another slice
 
 

@@ -29,6 +29,7 @@ from taojin.shuffle.tasks import Attempt, Engine, Observer
 from taojin.shuffle.workfiles import read_all
 from taojin.steps.base import CorpusStep
 from taojin.steps.registry import BUILT_IN
+from taojin.text.jit import Array
 
 _SOURCE = "document"
 _SAMPLE = "Write to nobody@example.com today, or see `a < b` [1].\nIt is the   same. 欢迎来信。\n"
@@ -79,11 +80,12 @@ class Pipeline:
         if not any(isinstance(stage.step, CorpusStep) for stage in self._job.stages):
             yield from (process(self._job, batch, Counter()).records for batch in batches)
             return
-        outcomes: list[Outcome] = []
-        kept, start = _ledger(self._job, batches, outcomes.append)["kept"].to_numpy(), 0
-        for outcome in outcomes:
-            yield outcome.records.take(np.flatnonzero(kept[start + outcome.rows]))
-            start += outcome.trail.num_rows
+        held: list[tuple[Records, Array, int]] = []
+        ledger = _ledger(self._job, batches, lambda each: held.append((each.records, each.rows, each.trail.num_rows)))
+        kept, start = ledger["kept"].to_numpy(), 0
+        for records, rows, size in held:
+            yield records.take(np.flatnonzero(kept[start + rows]))
+            start += size
 
 
 def warm_up(job: Job) -> None:
@@ -91,7 +93,9 @@ def warm_up(job: Job) -> None:
     stages = [stage for stage in job.stages if _can_warm_up(stage)]
     if len(stages) < len(job.stages):  # it may weigh the signal of a step that was left out
         stages = [stage for stage in stages if stage.kind != "quality"]
-    sample = replace(job, stages=tuple(stages), read=ReadOptions(), write=None, out=None, scoring=True)
+    sample = replace(
+        job, stages=tuple(stages), read=ReadOptions(), write=None, out=None, scoring=True, content_bytes=None
+    )
     _ledger(sample, list(_batches(sample, [{"text": _SAMPLE}, {"text": _SAMPLE * 2}])))
 
 

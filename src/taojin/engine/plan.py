@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from taojin.audit.layout import DATA, DROPPED, LEDGER
 from taojin.audit.summary import Counts, Reason, StepSummary, Summary, Timings
 from taojin.engine.corpus_phase import decide, keys_by_region
 from taojin.engine.index import IndexPart, write_part
@@ -20,9 +21,6 @@ from taojin.engine.scan import Scanned
 from taojin.engine.scan_phase import SliceKey, scan_all
 from taojin.engine.slices import Cursor, Unit
 from taojin.engine.write_phase import (
-    DATA,
-    DROPPED,
-    LEDGER,
     error_tables,
     part_name,
     plan_shards,
@@ -33,6 +31,7 @@ from taojin.errors import TaojinError
 from taojin.io.reading import READER_REASONS, Source
 from taojin.io.schemas import Layout, is_json_text
 from taojin.io.storage import Location
+from taojin.recipe import Recipe
 from taojin.shuffle.corpus import RegionKeys
 from taojin.shuffle.tasks import Engine, forget
 from taojin.shuffle.workfiles import DamagedWork, Segment
@@ -51,6 +50,8 @@ class Account:
     regions: list[Region] = field(default_factory=list)
     settled: list[Settled] = field(default_factory=list)
     keys: dict[str, list[RegionKeys]] = field(default_factory=dict)  # of the steps that an index keeps
+    columns: Columns = field(default_factory=dict)
+    slices: dict[SliceKey, int] = field(default_factory=dict)  # the positions before each, in its source
     seconds: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     files: dict[str, int] = field(default_factory=dict)
@@ -85,6 +86,7 @@ def account_for(engine: Engine, scan: Scan, can_reread: bool, index: Sequence[In
                 page.positions_before = each.positions_before
         # Pages follow from the input alone, so every pass has the same regions.
         account.scanned = list(scanned.values())
+        account.slices = {key: each.positions_before for key, each in scanned.items()}
         account.regions = regions_of(page for each in account.scanned for page in each.pages)
         verdicts = verdicts or [{} for _ in account.regions]
         _decide(engine, range(decided, end), account, index, verdicts)
@@ -113,7 +115,7 @@ def _decide(
 
 
 def _settle(engine: Engine, account: Account, verdicts: list[Verdicts]) -> None:
-    columns: Columns = {}
+    columns = account.columns
     for each in account.scanned:
         merge_columns(columns, each.columns)
     for number, (name, _, step) in enumerate(engine.job.stages):
@@ -125,6 +127,8 @@ def _settle(engine: Engine, account: Account, verdicts: list[Verdicts]) -> None:
     ]
     account.settled = engine.map("ledger", settle_region, tasks)
     account.files = _checked(engine, "ledger", [each.files for each in account.settled])
+    told = {READER, *(stage.name for stage in engine.job.before_corpus_steps)}
+    engine.observer.count((tally for each in account.settled for tally in each.drops if tally.step not in told), False)
 
 
 def write_index_segment(engine: Engine, account: Account, folder: Location) -> list[tuple[str, int, int]]:
@@ -194,7 +198,7 @@ def rebuilding(engine: Engine, plan: Callable[[], Result], can_reread: bool) -> 
 
 
 def summarise(
-    engine: Engine, account: Account, sources: Sequence[Source], fingerprint: str, wall_seconds: float
+    engine: Engine, account: Account, sources: Sequence[Source], recipe: Recipe, wall_seconds: float
 ) -> Summary:
     scanned, kept = account.scanned, sum(each.kept for each in account.settled)
     documents, errors = (
@@ -227,7 +231,9 @@ def summarise(
         input_files=len(sources),
         input_bytes=sum(source.size or 0 for source in sources),
         files=account.files,
-        recipe_fingerprint=fingerprint,
+        recipe_fingerprint=engine.job.fingerprint,
+        recipe_name=recipe.name,
+        recipe_version=recipe.version,
         timings=Timings(round(wall_seconds, 3), {name: round(value, 3) for name, value in account.seconds.items()}),
     )
 
@@ -240,7 +246,7 @@ def _total(counts: Sequence[Mapping[Any, Any]]) -> Counter[Any]:
 
 
 def _step_summaries(job: Job, settled: Sequence[Settled]) -> list[StepSummary]:
-    drops = _total([{(step, reason): count for step, reason, count in each.drops} for each in settled])
+    drops = _total([{(step, reason): count} for each in settled for step, reason, _, count in each.drops])
     edits = _total([each.edits for each in settled])
     explainers = {READER: READER_REASONS.__getitem__} | {name: step.explain for name, _, step in job.stages}
     summaries = []

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from taojin.audit.layout import DATA
 from taojin.engine.folder import OutputFolder
 from taojin.engine.job import Job, WriteOptions
 from taojin.engine.slices import Cursor, Unit
-from taojin.engine.write_phase import DATA
 from taojin.errors import TaojinError, UsageError
 from taojin.io.formats import INPUT_FORMATS, whole
 from taojin.io.reading import Fault, Problem, ReadOptions, Source

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -12,17 +13,18 @@ from taojin.engine.batching import documents_of, in_batches
 from taojin.engine.job import Job
 from taojin.engine.pages import Columns, Page, PageWriter
 from taojin.engine.passes import Pass
+from taojin.engine.sampler import Sampler
 from taojin.engine.slices import Cursor
-from taojin.engine.stages import Documents, process
+from taojin.engine.stages import Documents, Outcome, process
 from taojin.io.formats import chunks_of
 from taojin.io.reading import Chunk, Fault, Meter, Piece, Problem
 from taojin.io.records import Records, leaves
 from taojin.io.schemas import Layout
-from taojin.shuffle.tasks import Attempt
+from taojin.shuffle.tasks import Attempt, Tally
 from taojin.shuffle.workfiles import Segment
 from taojin.steps.safety.pii import Pii
 from taojin.steps.safety.pii.detect import mask_strings
-from taojin.steps.trail import READER
+from taojin.steps.trail import KEPT, READER
 
 _SAMPLED_RECORDS, _SAMPLED_VALUES, _SAMPLED_CHARS = 40, 2000, 1000
 _ERROR = pa.schema([("source", pa.string()), ("position", pa.int64()), ("cause", pa.string())])
@@ -43,6 +45,7 @@ class Scanned(msgspec.Struct):
     is_last: bool = True  # of the unit's slices
     seconds: dict[str, float] = {}
     personal_fields: list[str] = []
+    tallies: list[Tally] = []
 
 
 def scan_pieces(attempt: Attempt, this: Pass, pieces: Sequence[Piece]) -> Scanned:
@@ -71,22 +74,30 @@ def scan_chunks(
     attempt: Attempt, this: Pass, source: str, chunks: list[Chunk], stored_bytes: int, is_last: bool
 ) -> Scanned:
     """For a pipe, which the driver reads."""
-    scanned = scan(attempt, this, [(source, chunks)])
+    scanned = scan(attempt, this, [(source, chunks)], stored_bytes)
     scanned.is_last, scanned.stored_bytes = is_last, stored_bytes
     return scanned
 
 
-def scan(attempt: Attempt, this: Pass, sources: Iterable[tuple[str, Iterable[Chunk]]]) -> Scanned:
+def scan(attempt: Attempt, this: Pass, sources: Iterable[tuple[str, Iterable[Chunk]]], piped_bytes: int = 0) -> Scanned:
     job, earlier = this.job(attempt.job), this.earlier(attempt)
     start, seconds, scanned = time.perf_counter(), Counter[str](), Scanned()
     pages = PageWriter(attempt, job.write.format if job.write else None)
+    is_sampled = this.is_last and job.content_bytes is not None
+    sampler, tallies = Sampler(job, (job.content_bytes or 0) + piped_bytes), Counter[Any]()
     for number, documents in enumerate(in_batches(_read(attempt, sources, scanned))):
         outcome = process(job, documents, seconds, next(earlier, None))
         pages.add(outcome)
+        if is_sampled:
+            sampler.add(documents, outcome, pages.pages[-1])
+        if not this.decided:
+            tallies.update(_final_drops(job, outcome))
         if job.write and job.write.format == "parquet":
             scanned.layout.add(outcome.records)
         if job.write and number == 0:
             scanned.personal_fields = _personal_fields(job, outcome.records)
+    sampler.write(attempt)
+    scanned.tallies = [Tally(*fate, count) for fate, count in tallies.items()]
     scanned.pages, scanned.columns = pages.pages, pages.columns
     scanned.seconds = {READER: time.perf_counter() - start - sum(seconds.values()), **seconds}
     return scanned
@@ -114,6 +125,16 @@ def _note_problems(attempt: Attempt, source: str, problems: list[Problem], scann
     scanned.errors = Segment(added.file, 0, added.end)
     files = sum(problem.fault is Fault.FILE for problem in problems)
     scanned.bad_files, scanned.bad_records = scanned.bad_files + files, scanned.bad_records + len(problems) - files
+
+
+def _final_drops(job: Job, outcome: Outcome) -> Iterator[tuple[str | None, str | None, str | None]]:
+    """The step, reason and language of each document. A drop after a corpus step is not final, and counts as none."""
+    trail, names = outcome.batch.trail, [None, READER, *(stage.name for stage in job.before_corpus_steps), None]
+    steps = np.array(names, object)[np.minimum(trail.dropped_at - KEPT, len(names) - 1)]
+    languages = (
+        outcome.trail["language"].to_numpy() if "language" in outcome.trail.column_names else [None] * len(steps)
+    )
+    return zip(steps, np.where(steps.astype(bool), trail.reasons, None), languages, strict=True)  # type: ignore[call-overload]
 
 
 def _personal_fields(job: Job, records: Records) -> list[str]:

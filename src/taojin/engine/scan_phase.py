@@ -88,6 +88,7 @@ class _ScanFeed:
             self._next_part.pop(number, None)
         advance = max(result.stored_bytes - self._bytes_read.get(number, 0), 0)
         self._bytes_read[number] = self._bytes_read.get(number, 0) + advance
+        self._observer.count(result.tallies, True)
         self._observer.advance(advance)
 
     def positions_before(self) -> Iterator[tuple[SliceKey, int]]:

@@ -53,6 +53,7 @@ class Outcome(NamedTuple):
     keys: dict[str, pa.Table]  # by corpus step
     rows: Array  # the documents that may be written
     records: Records  # those documents, as the steps left them
+    batch: Batch
 
 
 def process(job: Job, documents: Documents, seconds: Counter[str], earlier: Earlier | None = None) -> Outcome:
@@ -77,7 +78,7 @@ def process(job: Job, documents: Documents, seconds: Counter[str], earlier: Earl
     trail = batch.trail.to_table()
     for name, column in places.items():
         trail = trail.append_column(name, pa.array(column))
-    return Outcome(trail, keys, rows, records.take(rows))
+    return Outcome(trail, keys, rows, records.take(rows), batch)
 
 
 def _apply(

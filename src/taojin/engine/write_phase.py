@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from taojin.audit.layout import DATA
 from taojin.engine.job import Job
 from taojin.engine.ledger_phase import Settled
 from taojin.engine.pages import NOT_SPOOLED, SPOOL, Region
@@ -24,7 +25,6 @@ from taojin.shuffle.tasks import Attempt
 from taojin.shuffle.workfiles import Segment, read_all, read_tables
 from taojin.text.jit import Array
 
-DATA, DROPPED, LEDGER = "data", "dropped", "ledger"
 _FATE_COLUMNS = ["step", "reason", "duplicate_of"]
 
 

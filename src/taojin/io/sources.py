@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 from taojin.errors import UsageError, unknown
 from taojin.io.formats import INPUT_FORMATS, format_of
 from taojin.io.reading import Source
-from taojin.io.storage import Location
+from taojin.io.storage import STATE_FOLDER, Location
 
 STANDARD_INPUT = "-"
-STATE_FOLDER = ".taojin"  # marks an output folder
 INDEX_MANIFEST = "taojin-index.json"
 
 
@@ -53,6 +52,11 @@ def find_sources(inputs: Sequence[str], input_format: str | None, output: Locati
         else Source("stdin", None, kind, None, uuid.uuid4().hex)
         for file, kind in files.values()
     ]
+
+
+def describe_source(name: str, location: Location, input_format: str | None) -> Source:
+    file = _describe(location)
+    return Source(name, location, input_format, file.size, file.stamp)
 
 
 def _expand(given: str, output: Location | None) -> tuple[Location, list[_File], bool]:

@@ -16,6 +16,7 @@ from fsspec.implementations.local import LocalFileSystem
 from taojin.errors import UsageError, import_extra
 
 PARTIAL_SUFFIX = ".partial"
+STATE_FOLDER = ".taojin"  # marks an output folder
 _BLOCK_BYTES = 8 << 20
 _LOCAL = LocalFileSystem(auto_mkdir=True)
 

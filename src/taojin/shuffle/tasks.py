@@ -97,6 +97,13 @@ class Feed(Protocol):
     def done(self, task: Task, result: Any) -> None: ...
 
 
+class Tally(NamedTuple):
+    step: str | None  # None for documents that are not dropped
+    reason: str | None
+    language: str | None
+    documents: int
+
+
 class Observer:
     """Told how far a run is."""
 
@@ -105,6 +112,9 @@ class Observer:
     def advance(self, amount: int) -> None: ...
 
     def note(self, message: str) -> None: ...
+
+    def count(self, tallies: Iterable[Tally], is_read: bool) -> None:
+        """More documents were read, or some that were read before are now dropped."""
 
 
 class Engine:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +38,16 @@ class BadDocument(Exception):
 
 def option(default: Any, description: str, **constraints: Any) -> Any:
     return Field(default, description=description, **constraints)
+
+
+class Bound(NamedTuple):
+    """A limit as it holds for one language."""
+
+    option: str
+    reason: str
+    signal: str
+    is_min: bool
+    value: float | None
 
 
 class Step(BaseModel):
@@ -118,6 +128,11 @@ class Filter(Step):
     @classmethod
     def limit_names(cls) -> list[str]:
         return [name for name in cls.model_fields if name.startswith(("min_", "max_"))]
+
+    def bounds(self, tag: str | None) -> list[Bound]:
+        """The limits for a language, or the general ones."""
+        options = self._options_for(tag) if tag else dict(self)
+        return [Bound(name, name, name[4:], name.startswith("min_"), options[name]) for name in self.limit_names()]
 
     def value_for(self, batch: Batch, name: str) -> Array:
         """A numeric option as it holds for each document, with NaN for None."""

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from taojin.io.records import Records
 from taojin.models.language import identify_languages
 from taojin.models.varieties import selectors
-from taojin.steps.trail import Trail
+from taojin.steps.trail import Trail, column_of
 from taojin.text import ragged
 from taojin.text.code import find_code
 from taojin.text.jit import Array
@@ -179,8 +179,7 @@ class Batch:
         elif array.dtype.kind not in "biu" or not isinstance(values, np.ndarray):
             # A list may hold whole numbers in one batch and fractions in the next.
             array = array.astype(np.float32 if isinstance(values, np.ndarray) else np.float64)
-        step = self.trail.step_name
-        self.trail.record(step if signal == step else f"{step}_{signal}", self.rows, array)
+        self.trail.record(column_of(self.trail.step_name, signal), self.rows, array)
         if signal in HEADLINE_SIGNALS:  # whatever its step is called
             self.trail.record(signal, self.rows, array.astype(np.float32))
         return array

@@ -11,8 +11,8 @@ from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from taojin.errors import UsageError
 from taojin.io.formats import chunks_of, format_of, whole
-from taojin.io.reading import Fault, Meter, Parsed, ReadOptions, Source
-from taojin.io.sources import find_sources
+from taojin.io.reading import Fault, Meter, Parsed, ReadOptions
+from taojin.io.sources import describe_source, find_sources
 from taojin.io.storage import Location
 from taojin.io.stream import codec_for
 
@@ -46,9 +46,10 @@ def _listed(value: Any) -> Any:
 
 
 File = Annotated[Path, AfterValidator(_existing)]
-Files = Annotated[tuple[File, ...], BeforeValidator(_listed)]
-Corpora = Annotated[tuple[Path, ...], BeforeValidator(_listed), AfterValidator(_existing_files)]
-Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+_ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
+Files = Annotated[tuple[File, ...], _ONE_OR_MORE]
+Corpora = Annotated[tuple[Path, ...], _ONE_OR_MORE, AfterValidator(_existing_files)]
+Words = Annotated[tuple[str, ...], _ONE_OR_MORE]
 
 
 def digest_files(paths: Iterable[Path]) -> str | None:
@@ -67,7 +68,7 @@ def read_texts(path: Path, fields: Sequence[str], field_option: str) -> Iterator
 
     Unlike a run's input, it may have no bad record: what was skipped would be missed in silence.
     """
-    source = Source(path.name, Location.parse(path), format_of(path.name), path.stat().st_size, "")
+    source = describe_source(path.name, Location.parse(path), format_of(path.name))
 
     def chunks(field: str) -> Iterator[Parsed]:
         return (chunk() for chunk in chunks_of(whole(source), ReadOptions(field, txt_unit="line"), Meter()))

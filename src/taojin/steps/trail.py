@@ -11,14 +11,20 @@ STEP_KEY = b"step"  # field metadata: the number of the step that made a column
 EDITED = "edited:"  # the prefix of the columns that say which documents a step changed
 
 
+def column_of(step: str, signal: str) -> str:
+    return step if signal == step else f"{step}_{signal}"
+
+
 class Trail:
     def __init__(self, size: int) -> None:
         self.step_number, self.step_name = -1, READER
         self.dropped_at = np.full(size, KEPT, np.int16)
         self.reasons = np.full(size, None, object)
+        self.drops: list[tuple[int, Array, str | Array]] = []  # step, rows and reasons; not only each row's first
         self._columns: dict[str, tuple[int, Array, Array]] = {}
 
     def drop(self, rows: Array, reason: str | Array) -> None:
+        self.drops.append((self.step_number, rows, reason))
         first = self.dropped_at[rows] == KEPT
         self.dropped_at[rows[first]] = self.step_number
         self.reasons[rows[first]] = reason if isinstance(reason, str) else reason[first]

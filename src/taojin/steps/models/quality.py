@@ -25,7 +25,11 @@ class Part(BaseModel):
 
 
 Weighted = Annotated[
-    Part, BeforeValidator(lambda value: {"weight": value} if isinstance(value, int | float) else value)
+    Part,
+    BeforeValidator(
+        lambda value: {"weight": value} if isinstance(value, int | float) else value,
+        json_schema_input_type=float | Part,
+    ),
 ]
 
 

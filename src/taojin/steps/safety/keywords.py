@@ -7,7 +7,7 @@ import xxhash
 from pydantic import model_validator
 
 from taojin.errors import unknown
-from taojin.steps.base import Filter, Share, option
+from taojin.steps.base import Bound, Filter, Share, option
 from taojin.steps.batch import Batch
 from taojin.steps.files import File, digest_files, read_list
 from taojin.steps.safety.harms import HARMS, MOST_CATEGORIES, count_hits, lexicon_files, lexicon_with, shipped_hits
@@ -66,6 +66,10 @@ class Keywords(Filter):
 
     def explain(self, reason: str) -> str:
         return f"dense with {reason} terms"
+
+    def bounds(self, tag: str | None) -> list[Bound]:
+        usual = self._options_for(tag)["density"] if tag else self.density
+        return [Bound(f"limits.{name}", name, name, False, self.limits.get(name, usual)) for name in self._names]
 
     def apply(self, batch: Batch) -> None:
         hits = (
