@@ -48,9 +48,7 @@ def check_edits(texts):
     edits = [text[:at] + rng.choice(text) + text[at + 1 :] for text, at in zip(originals, places, strict=True)]
     both = [text for pair in zip(originals, edits, strict=True) if pair[0] != pair[1] for text in pair]
     values = np.concatenate(ours(both, fingerprints)).view(np.uint64)
-    print(
-        f"one-character edits in 1,000 characters: {(np.bitwise_count(values[::2] ^ values[1::2]) <= 3).mean():.1%} match"
-    )
+    print(f"one character in 1,000 changed: {(np.bitwise_count(values[::2] ^ values[1::2]) <= 3).mean():.1%} match")
     kept = np.zeros(len(both), bool)
     for row, value in enumerate(values):
         kept[row] = not (np.bitwise_count(values[kept] ^ value) <= 3).any()

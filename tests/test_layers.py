@@ -3,7 +3,22 @@ import re
 from helpers import ROOT
 
 # From the top down, as docs/architecture.md lists them.
-LAYERS = ["cli", "engine", "audit", "recipe", "steps", "models", "html", "shuffle", "io", "text", "errors"]
+LAYERS = [
+    "cli",
+    "mindspore",
+    "stream",
+    "review",
+    "engine",
+    "audit",
+    "recipe",
+    "steps",
+    "models",
+    "html",
+    "shuffle",
+    "io",
+    "text",
+    "errors",
+]
 
 
 def test_imports_run_one_way():

@@ -10,11 +10,30 @@ if TYPE_CHECKING:
     from taojin.engine.api import run, score
     from taojin.engine.pipeline import Pipeline
     from taojin.engine.training import train
+    from taojin.review.diff import diff
+    from taojin.review.explain import explain
+    from taojin.review.output import report
+    from taojin.review.profile import profile
     from taojin.steps.base import Filter, Step
     from taojin.steps.batch import Batch
 
 __version__ = "0.1.0"
-__all__ = ["Batch", "Filter", "Pipeline", "Step", "Summary", "TaojinError", "UsageError", "run", "score", "train"]
+__all__ = [
+    "Batch",
+    "Filter",
+    "Pipeline",
+    "Step",
+    "Summary",
+    "TaojinError",
+    "UsageError",
+    "diff",
+    "explain",
+    "profile",
+    "report",
+    "run",
+    "score",
+    "train",
+]
 
 # Imported on first use, so that `taojin --help` does not wait for Numba and Arrow.
 _HOMES = {
@@ -23,6 +42,10 @@ _HOMES = {
     "Pipeline": "taojin.engine.pipeline",
     "Step": "taojin.steps.base",
     "Summary": "taojin.audit.summary",
+    "diff": "taojin.review.diff",
+    "explain": "taojin.review.explain",
+    "profile": "taojin.review.profile",
+    "report": "taojin.review.output",
     "run": "taojin.engine.api",
     "score": "taojin.engine.api",
     "train": "taojin.engine.training",

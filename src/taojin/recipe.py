@@ -174,8 +174,8 @@ def _check_outline(content: Any) -> None:
         if key not in KEYS:
             raise UsageError(unknown("recipe key", str(key), KEYS))
     if isinstance(content, Mapping) and ("extends" in content or "remove" in content):
-        if not isinstance(content.get("extends"), str | os.PathLike):
-            raise UsageError("`extends` must name a built-in recipe or a file")
+        if not isinstance(content.get("extends"), str | os.PathLike | list):
+            raise UsageError("`extends` must name a built-in recipe or a file, or list steps")
         if not isinstance(content.get("remove"), str | list | tuple | None):
             raise UsageError("`remove` must list the names of steps")
         content = {**content, "steps": content.get("steps") or ()}

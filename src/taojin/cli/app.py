@@ -9,33 +9,26 @@ from typing import Annotated, Any
 import typer
 
 from taojin import __version__
+from taojin.cli import review
+from taojin.cli.options import (
+    Encoding,
+    IdField,
+    InputFormat,
+    Inputs,
+    LogFormat,
+    MaxRecordMb,
+    MetricsHost,
+    MetricsPort,
+    Recipe,
+    Settings,
+    TextField,
+    TxtUnit,
+    WorkDir,
+    Workers,
+)
 from taojin.errors import TaojinError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-Inputs = Annotated[
-    list[str],
-    typer.Argument(help="Files, folders, globs or URLs such as s3://...; - is standard input.", metavar="INPUT..."),
-]
-Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="STEP.OPTION=VALUE", help="Change one option of the recipe.")
-]
-Workers = Annotated[int | None, typer.Option(help="Worker processes.  [default: 80% of the usable cores]", metavar="N")]
-TextField = Annotated[str, typer.Option(help="The field that holds the text; a.b for a nested one.", metavar="F")]
-IdField = Annotated[str, typer.Option(help="The field that holds the id.", metavar="F")]
-InputFormat = Annotated[
-    str | None,
-    typer.Option(
-        help="jsonl, json, txt, csv, tsv, parquet, html, warc or wet.  [default: by file name]", metavar="NAME"
-    ),
-]
-Encoding = Annotated[
-    str | None,
-    typer.Option(help="The encoding of text files, such as gb18030 or big5.  [default: utf-8]", metavar="NAME"),
-]
-TxtUnit = Annotated[str, typer.Option(help="What a document is in TXT input: file, line or block.", metavar="UNIT")]
-MaxRecordMb = Annotated[float, typer.Option(help="A larger record is an error.", metavar="MiB")]
-WorkDir = Annotated[str | None, typer.Option(help="Where work files go, such as another disk.", metavar="DIR")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -57,7 +50,7 @@ def _taojin(
 def run(
     inputs: Inputs,
     out: Annotated[str, typer.Option("-o", "--output", help="The output folder.", metavar="OUT")],
-    recipe: Annotated[str, typer.Option(help="A built-in recipe or a YAML file.", metavar="NAME|FILE")] = "default",
+    recipe: Recipe = "default",
     set: Settings = None,
     workers: Workers = None,
     format: Annotated[str, typer.Option(help="jsonl, jsonl.gz, jsonl.zst or parquet.", metavar="NAME")] = "jsonl",
@@ -83,15 +76,21 @@ def run(
     engine: Annotated[str, typer.Option(help="What runs the tasks: local.", metavar="NAME")] = "local",
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier run wrote to OUT.")] = False,
     disk_check: Annotated[bool, typer.Option(help="Stop before any work if the disk may be too small.")] = True,
+    metrics_port: MetricsPort = None,
+    metrics_host: MetricsHost = "127.0.0.1",
+    log_format: LogFormat = "text",
 ) -> None:
     """Clean a corpus. The same command goes on with a run that was stopped."""
     options: dict[str, Any] = locals() | {"set": set or ()}
     from taojin.cli import closing, progress
     from taojin.engine import api
 
-    with progress.shown() as observer:
+    with progress.shown(options.pop("log_format")) as observer:
         summary = api.run(**options, observer=observer)
-    closing.print_run(summary, out)
+    if isinstance(observer, progress.JsonLines):
+        observer.log("done", summary=json.loads(summary.to_json()), exit_status=summary.exit_status)
+    else:
+        closing.print_run(summary, out)
     raise typer.Exit(summary.exit_status)
 
 
@@ -124,6 +123,10 @@ def score(
         summary = api.score(**options, observer=observer)
     closing.print_score(summary, out)
     raise typer.Exit(summary.exit_status)
+
+
+for command in (review.profile, review.report, review.explain, review.diff):
+    app.command()(command)
 
 
 @app.command()
@@ -178,11 +181,14 @@ def steps(
 @app.command()
 def recipes(
     name: Annotated[str | None, typer.Argument(help="A recipe to print, as a start for your own.")] = None,
+    schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema of recipes, for editors.")] = False,
 ) -> None:
     """List the built-in recipes, or print one."""
     from taojin.cli import catalogue
 
-    if name:
+    if schema:
+        print(json.dumps(catalogue.recipe_schema(), indent=2))
+    elif name:
         catalogue.print_recipe(name)
     else:
         catalogue.print_recipes()

@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
-from rich import box
-from rich.table import Table
 
-from taojin.cli.closing import plain_console
+from taojin.cli.tables import print_table
 from taojin.errors import UsageError, unknown
 from taojin.recipe import KEYS, built_in_recipes, load_recipe
 from taojin.steps.base import Step
@@ -30,14 +28,14 @@ turns it off; its line says why a document outside it is dropped. [Recipes](reci
 def print_steps() -> None:
     layers = BUILT_IN | dict.fromkeys(installed_steps(), "installed")
     rows = [(name, layer, _about(find_step(name, Path.cwd())).partition("\n")[0]) for name, layer in layers.items()]
-    _print_table(("step", "layer", "what it does"), rows)
+    print_table(("step", "layer", "what it does"), rows)
     print("\n`taojin steps NAME` shows a step's options.")
 
 
 def print_step(name: str) -> None:
     step = find_step(name, Path.cwd())
     print(f"{name}: {_about(step)}\n")
-    _print_table(("option", "default", "meaning"), _options(step))
+    print_table(("option", "default", "meaning"), _options(step))
     for key, options in _language_defaults(step):
         print(f"\nfor {key}: {options}", end="")
     print()
@@ -63,7 +61,7 @@ def reference() -> str:
 
 
 def print_recipes() -> None:
-    _print_table(("recipe", "what it is for"), [(name, load_recipe(name).description) for name in built_in_recipes()])
+    print_table(("recipe", "what it is for"), [(name, load_recipe(name).description) for name in built_in_recipes()])
     print("\n`taojin recipes NAME > mine.yaml` starts a recipe of your own.")
 
 
@@ -92,6 +90,7 @@ def recipe_schema() -> dict[str, Any]:
         "format_version": "integer",
         "version": ["string", "number"],
         "remove": ["array", "string"],
+        "extends": ["string", "array"],
         "versions": "object",
     }
     return {
@@ -126,11 +125,3 @@ def _language_defaults(step: type[Step]) -> list[tuple[str, str]]:
 
 def _shown(value: Any) -> str:
     return json.dumps(to_jsonable_python(value), ensure_ascii=False).replace('"', "")
-
-
-def _print_table(headings: tuple[str, ...], rows: list[Any]) -> None:
-    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    table.columns[0].no_wrap = True
-    for row in rows:
-        table.add_row(*row)
-    plain_console().print(table)

@@ -2,35 +2,26 @@
 
 import sys
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
 from taojin.audit.summary import Summary
+from taojin.cli.tables import print_table, printable
 
 _MOST_LISTED = 6
 
 
-def plain_console() -> Console:
-    """Names and reasons are users' text, so nothing in them is markup."""
-    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
-
-
-def print_run(summary: Summary, out: str) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading in ("step", "edited", "dropped", "share", "reason", "meaning"):
-        table.add_column(
-            heading, justify="right" if heading in ("edited", "dropped", "share") else "left", overflow="fold"
-        )
+def print_steps(summary: Summary) -> None:
+    rows = []
     for step in summary.steps:
         lead = [step.name, f"{step.edited:,}" if step.edited else ""]
         for name, reason in step.reasons.items():
-            table.add_row(*lead, f"{reason.dropped:,}", f"{reason.dropped / summary.read:.1%}", name, reason.meaning)
+            rows.append([*lead, f"{reason.dropped:,}", f"{reason.dropped / summary.read:.1%}", name, reason.meaning])
             lead = ["", ""]
         if not step.reasons:
-            table.add_row(*lead)
-    console = plain_console()
-    console.print(table)
+            rows.append(lead)
+    print_table(("step", "edited", "dropped", "share", "reason", "meaning"), rows, (1, 2, 3))
+
+
+def print_run(summary: Summary, out: str) -> None:
+    print_steps(summary)
     print(
         f"\nread {summary.read:,} = kept {summary.kept:,} ({summary.kept / max(summary.read, 1):.1%}) + "
         f"dropped {summary.dropped:,} + errors {summary.errors:,}, in {summary.timings.wall_seconds:,.1f} s"
@@ -44,7 +35,7 @@ def print_run(summary: Summary, out: str) -> None:
         print("no toxicity model for:", _listed(list(summary.unchecked_for_toxicity)))
     if summary.personal_data:
         print("personal data:", ", ".join(f"{count:,} {kind}" for kind, count in summary.personal_data.items()))
-    print(f"output: {out}")
+    print(f"output: {out}, and its report: {out.rstrip('/')}/report.html")
     for note in summary.notes:
         _warn(note)
     if summary.unmasked_fields:
@@ -74,4 +65,4 @@ def _listed(items: list[str]) -> str:
 
 def _warn(message: str) -> None:
     sys.stdout.flush()
-    print(f"taojin: {message}", file=sys.stderr)
+    print(f"taojin: {printable(message)}", file=sys.stderr)

@@ -1,12 +1,11 @@
 """`taojin.run` and `taojin.score`."""
 
-import errno
 import os
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import pyarrow as pa
@@ -24,11 +23,11 @@ from taojin.engine.local import LocalEngine, default_workers
 from taojin.engine.pipeline import warm_up
 from taojin.engine.preflight import check_disk, check_rereadable, check_sample, open_streams
 from taojin.engine.slices import Cursor, Unit, plan_units
-from taojin.errors import TaojinError, UsageError, unknown
+from taojin.errors import UsageError, unknown
 from taojin.io.formats import whole
 from taojin.io.reading import Source
 from taojin.io.sources import find_sources
-from taojin.io.storage import Location, is_storage_error
+from taojin.io.storage import Location, plain_storage_errors
 from taojin.recipe import Recipe, RecipeLike, Settings, load_recipe
 from taojin.shuffle.tasks import Observer
 from taojin.shuffle.workfiles import read_all
@@ -186,15 +185,3 @@ def worker_count(workers: int | None) -> int:
     if workers is not None and workers < 1:
         raise UsageError(f"--workers must be at least 1, not {workers}")
     return workers or default_workers()
-
-
-@contextmanager
-def plain_storage_errors() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-            raise TaojinError("the disk is full. Free some space, and the same command goes on from here") from None
-        if is_storage_error(error):
-            raise TaojinError(f"storage failed: {error}") from None
-        raise

@@ -14,7 +14,7 @@ from taojin.engine.batching import MOST_ROWS, documents_of, in_batches
 from taojin.engine.job import Job
 from taojin.engine.pages import PageWriter
 from taojin.engine.passes import Pass, pass_ends
-from taojin.engine.plan import account_for
+from taojin.engine.plan import PassOf, account_for
 from taojin.engine.scan import Scanned
 from taojin.engine.scan_phase import SliceKey
 from taojin.engine.stages import Documents, Outcome, process
@@ -159,7 +159,7 @@ def _ledger(job: Job, batches: Iterable[Documents], on_final: OnOutcome = lambda
     """The plan of a run, with its work files in memory."""
     engine = Engine(Location.parse(f"memory://taojin-{uuid.uuid4().hex}"), job, Observer())
 
-    def scan(phase: str, pass_of: Callable[[SliceKey], Pass]) -> dict[SliceKey, Scanned]:
+    def scan(phase: str, pass_of: PassOf) -> dict[SliceKey, Scanned]:
         return {(0, 0): engine.map(phase, _write_pages, [(pass_of((0, 0)), batches, on_final)])[0]}
 
     try:

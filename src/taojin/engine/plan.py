@@ -62,8 +62,8 @@ class Account:
         return [(each.positions_before, each.errors) for each in self.scanned if each.errors]
 
 
-# Takes the name of the phase, and what tells each slice its pass.
-Scan = Callable[[str, Callable[[SliceKey], Pass]], dict[SliceKey, Scanned]]
+PassOf = Callable[[SliceKey], Pass]
+Scan = Callable[[str, PassOf], dict[SliceKey, Scanned]]  # takes the name of the phase
 
 
 def account_for_input(

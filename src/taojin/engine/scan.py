@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -27,6 +28,7 @@ from taojin.steps.safety.pii.detect import mask_strings
 from taojin.steps.trail import KEPT, READER
 
 _SAMPLED_RECORDS, _SAMPLED_VALUES, _SAMPLED_CHARS = 40, 2000, 1000
+SAMPLING = "(report)"  # among the steps' timings
 _ERROR = pa.schema([("source", pa.string()), ("position", pa.int64()), ("cause", pa.string())])
 
 _last_cursor: dict[tuple[str, Piece], Cursor] = {}
@@ -89,18 +91,28 @@ def scan(attempt: Attempt, this: Pass, sources: Iterable[tuple[str, Iterable[Chu
         outcome = process(job, documents, seconds, next(earlier, None))
         pages.add(outcome)
         if is_sampled:
-            sampler.add(documents, outcome, pages.pages[-1])
+            with _timed(seconds, SAMPLING):
+                sampler.add(documents, outcome, pages.pages[-1])
         if not this.decided:
             tallies.update(_final_drops(job, outcome))
         if job.write and job.write.format == "parquet":
             scanned.layout.add(outcome.records)
         if job.write and number == 0:
             scanned.personal_fields = _personal_fields(job, outcome.records)
-    sampler.write(attempt)
+    if is_sampled:
+        with _timed(seconds, SAMPLING):
+            sampler.write(attempt)
     scanned.tallies = [Tally(*fate, count) for fate, count in tallies.items()]
     scanned.pages, scanned.columns = pages.pages, pages.columns
     scanned.seconds = {READER: time.perf_counter() - start - sum(seconds.values()), **seconds}
     return scanned
+
+
+@contextmanager
+def _timed(seconds: Counter[str], name: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    seconds[name] += time.perf_counter() - start  # type: ignore[assignment]
 
 
 def _read(attempt: Attempt, sources: Iterable[tuple[str, Iterable[Chunk]]], scanned: Scanned) -> Iterator[Documents]:

@@ -37,7 +37,7 @@ def plan_units(sources: Sequence[Source], options: ReadOptions) -> list[Unit]:
             units.append(Unit([whole(source)], _MOST_STREAM_SLICE_BYTES // CHUNK_BYTES))
             room = 0
             continue
-        pieces = _pieces(whole(source), options, target)
+        pieces = split(whole(source), options, target)
         for piece in pieces:
             if piece.content_bytes > 2 * target:
                 units.append(Unit([piece], target // CHUNK_BYTES))
@@ -51,7 +51,7 @@ def plan_units(sources: Sequence[Source], options: ReadOptions) -> list[Unit]:
     return units
 
 
-def _pieces(piece: Piece, options: ReadOptions, target: int) -> list[Piece]:
+def split(piece: Piece, options: ReadOptions, target: int) -> list[Piece]:
     if piece.content_bytes <= target or not piece.source.format:
         return [piece]
     try:

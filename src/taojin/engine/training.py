@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from taojin.engine.api import Inputs, Path, as_list, plain_storage_errors
+from taojin.engine.api import Inputs, Path, as_list
 from taojin.engine.job import read_options
 from taojin.engine.preflight import check_sample
 from taojin.errors import UsageError, unknown
 from taojin.io.formats import chunks_of, whole
 from taojin.io.reading import Meter, ReadOptions
 from taojin.io.sources import find_sources
-from taojin.io.storage import Location
+from taojin.io.storage import Location, plain_storage_errors
 from taojin.models.features import FEATURE_SETS
 from taojin.models.files import save_model
 from taojin.models.training.classifier import train_classifier

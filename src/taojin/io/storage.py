@@ -1,5 +1,6 @@
 """Paths on a local disk, or anywhere that fsspec reaches."""
 
+import errno
 import io
 import os
 import posixpath
@@ -13,7 +14,7 @@ from typing import Any, BinaryIO
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from taojin.errors import UsageError, import_extra
+from taojin.errors import TaojinError, UsageError, import_extra
 
 PARTIAL_SUFFIX = ".partial"
 STATE_FOLDER = ".taojin"  # marks an output folder
@@ -159,3 +160,15 @@ class Location:
 def is_storage_error(error: BaseException) -> bool:
     """s3fs turns the server's refusals into OSError, but lets those of the connection and the credentials through."""
     return isinstance(error, OSError) or type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp"))
+
+
+@contextmanager
+def plain_storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise TaojinError("the disk is full. Free some space, and the same command goes on from here") from None
+        if is_storage_error(error):
+            raise TaojinError(f"storage failed: {error}") from None
+        raise

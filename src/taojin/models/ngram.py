@@ -17,7 +17,7 @@ from taojin.text.sampling import stretch
 UNITS_A_NAT = 12
 # Costs are negative log probabilities. A slot whose check is 0 is empty.
 ENTRY = np.dtype([("check", np.uint16), ("cost", np.uint8), ("backoff", np.uint8)])
-_TOKENS_READ, _STRETCHES = 240, 4
+TOKENS_READ, _STRETCHES = 240, 4
 
 
 class Fluency(NamedTuple):
@@ -110,7 +110,7 @@ def _measure(tokens: Ragged, table: Array, unknown_cost: int) -> Array:
     for document in range(len(totals)):
         text = row(tokens, document)
         for number in range(_STRETCHES):
-            start, end = stretch(len(text), _TOKENS_READ, _STRETCHES, number)
+            start, end = stretch(len(text), TOKENS_READ, _STRETCHES, number)
             _add_stretch(text[max(start - 2, 0) : end], min(start, 2), table, unknown_cost, totals[document])
     return totals
 

@@ -27,7 +27,7 @@ def train_ngram(texts: Sequence[str], most_grams: int) -> tuple[NgramModel, dict
     keys = np.concatenate([gram_keys(tokenize(from_strings(part)).tokens) for part in in_portions(kept)], axis=1)
     if not keys[2].any():
         raise UsageError("the texts are too short to hold a 3-gram")
-    model = _fit(keys, most_grams)
+    model = fit_ngram(keys, most_grams)
     fluency = model.fluency(tokenize(from_strings(tested[:_MOST_TESTED])).tokens)
     return model, {
         "tokens": keys.shape[1],
@@ -39,7 +39,7 @@ def train_ngram(texts: Sequence[str], most_grams: int) -> tuple[NgramModel, dict
     }
 
 
-def _fit(keys: Array, most_grams: int) -> NgramModel:
+def fit_ngram(keys: Array, most_grams: int) -> NgramModel:
     """The rarest grams are left out, and their probability goes to backing off."""
     orders = [np.unique(each, return_index=True, return_inverse=True, return_counts=True) for each in keys]
     least = 1

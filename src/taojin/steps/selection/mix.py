@@ -44,6 +44,7 @@ def _amount(value: Any, of_bytes: bool = False) -> Any:
     return round(float(found[1]) * (1024 ** round(np.log10(multiple) / 3) if found[3] else multiple))
 
 
+_WRITTEN = int | str | None
 _Budget = Annotated[int | None, Field(ge=1, le=1 << 60), BeforeValidator(_amount, _WRITTEN)]
 _ByteBudget = Annotated[int | None, Field(ge=1, le=1 << 60), BeforeValidator(partial(_amount, of_bytes=True), _WRITTEN)]
 

@@ -1,0 +1,1 @@
+"""Looking into inputs and finished runs: profile, report, explain and diff."""

@@ -1,0 +1,77 @@
+"""A finished output folder, opened for reading. Nothing here loads a kernel, so answers come quickly."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from taojin.audit import findings, summary
+from taojin.audit.layout import FINDINGS, LEDGER, RECIPE, REPORT, SUMMARY
+from taojin.audit.report import render_report
+from taojin.errors import TaojinError, UsageError
+from taojin.io.storage import STATE_FOLDER, Location, plain_storage_errors
+from taojin.io.yaml_files import parse_yaml
+
+Path = str | os.PathLike[str]
+
+
+class Output:
+    def __init__(self, out: Path) -> None:
+        self.folder = Location.parse(out)
+        self.state = self.folder / STATE_FOLDER
+        if not self.folder.is_folder():
+            raise UsageError(f"no such folder: {os.fspath(out)}")
+        if not (self.folder / SUMMARY).exists():
+            if self.state.exists():
+                raise UsageError(
+                    f"the run in {self.folder} has not finished; its command goes on from where it stopped"
+                )
+            raise UsageError(f"{self.folder} is not the output folder of a run")
+        self.summary = summary.Summary.from_json((self.folder / SUMMARY).read())
+        if self.summary.format_version > summary.FORMAT_VERSION:
+            raise UsageError(f"{self.folder} was written by a newer taojin; upgrade")
+
+    @cached_property
+    def findings(self) -> findings.Findings:
+        try:
+            return msgspec.json.decode((self.state / FINDINGS).read(), type=findings.Findings)
+        except (FileNotFoundError, msgspec.DecodeError):
+            raise TaojinError(
+                f"{self.state / FINDINGS} is missing or damaged; copy {STATE_FOLDER} with a run"
+            ) from None
+
+    @cached_property
+    def recipe(self) -> dict[str, Any]:
+        return parse_yaml((self.folder / RECIPE).read(), str(self.folder / RECIPE))
+
+    @cached_property
+    def steps(self) -> dict[str, tuple[str, dict[str, Any]]]:
+        """The kind and options of each step, by its name."""
+        names = [step.name for step in self.summary.steps][len(self.summary.steps) - len(self.recipe["steps"]) :]
+        return {name: next(iter(item.items())) for name, item in zip(names, self.recipe["steps"], strict=True)}
+
+    @property
+    def ledger_files(self) -> list[Location]:
+        return [self.folder / name for name in self.summary.files if name.startswith(f"{LEDGER}/")]
+
+
+@contextmanager
+def opened_ledger(file: Location) -> Iterator[pq.ParquetFile]:
+    with file.open("rb") as stream:
+        try:
+            yield pq.ParquetFile(stream)
+        except pa.ArrowException:
+            raise TaojinError(f"the ledger's file {file} is damaged") from None
+
+
+def report(out: Path) -> str:
+    """Write a finished run's `report.html` again, and return its path."""
+    with plain_storage_errors():
+        output = Output(out)
+        (output.folder / REPORT).write(render_report(output.summary, output.findings))
+    return str(output.folder / REPORT)

@@ -1,0 +1,89 @@
+"""A fair sample of any input, read without reading the rest.
+
+The inputs are laid end to end, and windows are spread over them at even steps. A small file is in the sample if it
+starts within a window, and plain lines if they do. Of what can be read only from its start, as much is read from there
+as its windows hold.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from taojin.engine.slices import split
+from taojin.io.formats import chunks_of, whole
+from taojin.io.reading import CHUNK_BYTES, Chunk, Meter, Parsed, Piece, ReadOptions, Source
+from taojin.text.jit import Array
+from taojin.text.ragged import from_strings, views
+
+_LEAST_WINDOW, _MOST_WINDOWS = 64 << 10, 600
+
+
+class Probe(NamedTuple):
+    piece: Piece
+    chunks: int | None  # read from the piece's start; None for all
+    share: float  # of the documents read, those that are in the sample
+    stands_for: float  # the stored bytes of input that it represents
+    read_already: Sequence[Chunk] = ()  # of a pipe
+
+
+def plan_probes(sources: Sequence[Source], options: ReadOptions, sample_bytes: int) -> list[Probe]:
+    wholes = [whole(source) for source in sources if source.size and source.format]
+    total = sum(piece.content_bytes for piece in wholes)
+    if total <= sample_bytes:
+        pieces = (part for piece in wholes for part in split(piece, options, 2 * CHUNK_BYTES))
+        return [Probe(piece, None, 1, piece.stored_bytes) for piece in pieces]
+    # Opening a remote or compressed file reads megabytes, however little is wanted.
+    is_cheap = all(piece.content_bytes == piece.stored_bytes and piece.source.location.is_local for piece in wholes)  # type: ignore[union-attr]
+    width = max(sample_bytes // _MOST_WINDOWS, _LEAST_WINDOW) if is_cheap else min(CHUNK_BYTES, sample_bytes)
+    count = sample_bytes // width
+    step = total / count
+    windows = (np.arange(count) * step + np.random.default_rng(0).random(count) * (step - width)).astype(np.int64)
+    probes, start = [], 0
+    for piece in wholes:
+        first, end = np.searchsorted(windows, [start - width + 1, start + piece.content_bytes])
+        own, start = windows[first:end] - start, start + piece.content_bytes
+        if piece.content_bytes > width:
+            probes += _within(piece, own.clip(0), (own + width).clip(max=piece.content_bytes), options, step / width)
+        elif len(own) and own[0] <= 0:
+            probes.append(Probe(piece, None, 1, piece.stored_bytes * step / width))
+    return probes
+
+
+def _within(piece: Piece, starts: Array, ends: Array, options: ReadOptions, weight: float) -> Iterator[Probe]:
+    parts = split(piece, options, piece.content_bytes // (2 * len(starts))) if len(starts) else []
+    wanted, stored_share = Counter[Piece](), piece.stored_bytes / piece.content_bytes
+    for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+        if len(parts) > 1 and piece.source.format != "parquet":
+            yield Probe(Piece(piece.source, start, end, end - start, end - start), None, 1, (end - start) * weight)
+        else:
+            wanted[parts[start * len(parts) // piece.content_bytes]] += end - start
+    for part, size in wanted.items():
+        chunks = ceil(size / CHUNK_BYTES)
+        readable = min(chunks * CHUNK_BYTES, part.content_bytes)
+        yield Probe(part, chunks, min(size / readable, 1), size * stored_share * weight)
+
+
+def read_probe(probe: Probe, options: ReadOptions, share: float = 1, meter: Meter | None = None) -> Iterator[Parsed]:
+    """`share` thins the sample further."""
+    random = np.random.default_rng([probe.piece.start, *probe.piece.source.name.encode()])
+    for chunk in probe.read_already or islice(chunks_of(probe.piece, options, meter or Meter()), probe.chunks):
+        parsed = chunk()
+        yield parsed if share * probe.share == 1 else _thinned(parsed, share * probe.share, random)
+
+
+def _thinned(parsed: Parsed, share: float, random: np.random.Generator) -> Parsed:
+    rows = np.flatnonzero(random.random(len(parsed.positions)) < share)
+    return replace(
+        parsed,
+        records=parsed.records.take(rows),
+        texts=from_strings([bytes(view) for view in views(parsed.texts.take(rows))]),
+        positions=parsed.positions[rows],
+        problems=[problem for problem in parsed.problems if random.random() < share],
+        drops=parsed.drops and [parsed.drops[row] for row in rows],
+        is_html=parsed.is_html and [parsed.is_html[row] for row in rows],
+    )

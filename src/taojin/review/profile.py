@@ -1,0 +1,232 @@
+"""`taojin profile`: what a run would do and cost, from a sample.
+
+Every step works on a small sample. Duplicates are rare within that, so the steps that find them get a wider one.
+"""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path as LocalPath
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from taojin.audit.findings import Findings
+from taojin.audit.report import render_report
+from taojin.audit.summary import Summary
+from taojin.engine import plan
+from taojin.engine.api import Inputs, as_list, prepare, worker_count
+from taojin.engine.findings import gather_findings
+from taojin.engine.job import Job, WriteOptions, read_options
+from taojin.engine.local import LocalEngine
+from taojin.engine.passes import Pass, pass_ends
+from taojin.engine.scan import SAMPLING, Scanned, scan
+from taojin.engine.scan_phase import SliceKey
+from taojin.errors import UsageError
+from taojin.io.formats import whole
+from taojin.io.reading import CHUNK_BYTES, Chunk, Meter, Source
+from taojin.io.sources import find_sources
+from taojin.io.storage import Location, plain_storage_errors
+from taojin.recipe import Recipe, RecipeLike, Settings, built_in_recipes, load_recipe
+from taojin.review.advice import Distribution, Judged
+from taojin.review.copies import distinct_documents
+from taojin.review.probes import Probe, plan_probes, read_probe
+from taojin.shuffle.tasks import Attempt, Observer
+from taojin.shuffle.workfiles import read_all
+from taojin.steps.base import CorpusStep
+from taojin.steps.trail import READER
+
+_WIDER, _COSTLY_BYTES, _TASKS = 12, 1 << 20, 16
+_QUICK_DEDUPLICATION = ("exact", "minhash", "simhash")
+_WRITTEN_A_SECOND = 400e6  # bytes, by one worker
+
+
+class Profile(msgspec.Struct):
+    """The estimates are for the whole input."""
+
+    documents: int
+    keep_rate: float
+    duplicates: float  # their share of all documents
+    seconds: float
+    workers: int
+    output_bytes: int
+    work_bytes: int
+    not_estimated: list[str]  # steps that need the whole corpus
+    is_partial: bool  # the input has a pipe, of which only the start counts
+    sample: Summary
+    findings: Findings
+    signals: list[Distribution]
+    suggested_recipe: str
+
+    def page(self) -> bytes:
+        """The sample's report, as HTML."""
+        return render_report(self.sample, self.findings, is_estimate=True)
+
+
+class _Trial(msgspec.Struct):
+    """A run on a sample."""
+
+    summary: Summary
+    findings: Findings
+    fates: pa.Table
+    population: float  # the records that the sample stands for
+    kept_bytes: int
+    work_bytes: int
+
+
+def profile(
+    inputs: Inputs,
+    recipe: RecipeLike = "default",
+    *,
+    set: Settings = (),
+    sample_mb: float = 20,
+    workers: int | None = None,
+    text_field: str = "text",
+    id_field: str = "id",
+    input_format: str | None = None,
+    encoding: str | None = None,
+    txt_unit: str = "file",
+    max_record_mb: float = 16,
+    observer: Observer | None = None,
+) -> Profile:
+    """Estimate what `run` would do with these inputs. Nothing is written."""
+    if not 0.1 <= sample_mb <= 10_000:
+        raise UsageError("--sample-mb must be from 0.1 to 10000")
+    loaded, workers, observer = load_recipe(recipe, set), worker_count(workers), observer or Observer()
+    read = read_options(text_field, id_field, encoding, txt_unit, max_record_mb)
+    per_document = tuple(stage for stage in loaded.stages if not isinstance(stage.step, CorpusStep))
+    deduplicating = tuple(stage for stage in loaded.stages if stage.kind in ("extract", *_QUICK_DEDUPLICATION))
+    job = Job(per_document, read, WriteOptions(), fingerprint=loaded.resolved()["fingerprint"])
+    with plain_storage_errors():
+        sources = find_sources(as_list(inputs), input_format, None)
+        _, streams = prepare(replace(job, stages=per_document + deduplicating), sources, observer)
+        narrow = min(
+            int(sample_mb * 1e6), _COSTLY_BYTES if any(stage.step.is_costly for stage in per_document) else 1 << 60
+        )
+        wide = int(sample_mb * 1e6) * (
+            _WIDER // 3 if any(each.format in ("html", "warc") for each in sources) else _WIDER
+        )
+        piped = [Probe(each.piece, None, 1, 0, each.peek(narrow // CHUNK_BYTES + 1)) for each in streams.values()]
+        probes = plan_probes(sources, read, wide) + piped
+        size = min(sum(whole(each).content_bytes for each in sources), wide) + narrow * len(piped)
+        share = 1 if size < 2 * narrow else narrow / size
+        run = partial(_try, recipe=loaded, sources=sources, probes=probes, workers=workers, observer=observer)
+        first = run(replace(job, content_bytes=int(size * share)), share=share)
+        has_copies = any(stage.kind in _QUICK_DEDUPLICATION for stage in deduplicating)
+        second = run(Job(deduplicating, read), share=None) if has_copies else None
+    judged, sample = Judged(first.findings), first.summary
+    copies, population = _share_of_copies(second) if second else 0.0, (second or first).population
+    kept, scale = sample.kept / max(sample.read, 1), population / max(sample.read, 1)
+    output_bytes = first.kept_bytes * scale * (1 - copies)
+    return Profile(
+        documents=round(population),
+        keep_rate=kept * (1 - copies),
+        duplicates=kept * copies,
+        seconds=(_work_seconds(loaded, first, second, share) * population + output_bytes / _WRITTEN_A_SECOND) / workers,
+        workers=workers,
+        output_bytes=round(output_bytes),
+        work_bytes=round(
+            first.work_bytes * scale + (second.work_bytes / max(second.summary.read, 1) * population if second else 0)
+        ),
+        not_estimated=[stage.name for stage in loaded.stages if stage not in per_document + deduplicating],
+        is_partial=bool(piped),
+        sample=sample,
+        findings=first.findings,
+        signals=list(judged.distributions()),
+        suggested_recipe=judged.suggested_recipe(
+            _as_base(recipe, set, loaded), {tag: each.kept for tag, each in sample.languages.items() if each.kept}
+        ),
+    )
+
+
+def _as_base(recipe: RecipeLike, settings: Settings, loaded: Recipe) -> object:
+    if settings or not isinstance(recipe, str | os.PathLike):
+        return loaded.resolved()["steps"]
+    return recipe if recipe in built_in_recipes() else os.path.abspath(recipe)
+
+
+class _Probed(msgspec.Struct):
+    scanned: Scanned
+    population: float
+
+
+def _try(
+    job: Job,
+    share: float | None,
+    recipe: Recipe,
+    sources: Sequence[Source],
+    probes: Sequence[Probe],
+    workers: int,
+    observer: Observer,
+) -> _Trial:
+    """Without a `share`, all of the probes are read, and each is named by its number."""
+    start, numbered, results = time.perf_counter(), list(enumerate(probes)), list[_Probed]()
+    with (
+        tempfile.TemporaryDirectory(prefix=".taojin-") as work,
+        LocalEngine(Location.parse(work), job, observer, workers) as engine,
+    ):
+
+        def scan_all(phase: str, pass_of: plan.PassOf) -> dict[SliceKey, Scanned]:
+            results[:] = engine.map(
+                phase, _scan, [(pass_of((at, 0)), numbered[at::_TASKS], share) for at in range(_TASKS)]
+            )
+            return {(at, 0): each.scanned for at, each in enumerate(results)}
+
+        account = plan.account_for(engine, scan_all, can_reread=False)
+        ledger = read_all(engine.work, [each.rows for each in account.settled])
+        fates = ["source", "position", "duplicate_of_source", "duplicate_of_position"]
+        files = (each for each in LocalPath(work).rglob("*") if each.is_file() and "ledger" not in each.parts)
+        return _Trial(
+            plan.summarise(engine, account, sources, recipe, time.perf_counter() - start),
+            gather_findings(engine, account),
+            pa.concat_tables(table.select(fates) for table in ledger),
+            sum(each.population for each in results),
+            sum(each.kept_bytes for each in account.settled),
+            sum(each.stat().st_size for each in files),
+        )
+
+
+def _scan(attempt: Attempt, this: Pass, probes: list[tuple[int, Probe]], share: float | None) -> _Probed:
+    population = 0.0
+
+    def chunks(probe: Probe) -> Iterator[Chunk]:
+        nonlocal population
+        meter, records = Meter(), 0
+        for parsed in read_probe(probe, attempt.job.read, share or 1, meter):
+            records += len(parsed.positions) + len(parsed.problems)
+            yield partial(replace, parsed)
+        consumed = probe.piece.stored_bytes if probe.chunks is None else meter.consumed
+        population += records / ((share or 1) * probe.share) * (probe.stands_for / consumed if consumed else 1)
+
+    named = ((probe.piece.source.name if share else str(number), chunks(probe)) for number, probe in probes)
+    return _Probed(scan(attempt, this, named), population)
+
+
+def _share_of_copies(trial: _Trial) -> float:
+    """Copies that stand close together are sampled together, so they count once towards those that the sample missed."""
+    fates = {name: trial.fates[name] for name in trial.fates.column_names}
+    cluster = {
+        f"kept_{name}": pc.coalesce(fates[f"duplicate_of_{name}"], fates[name]) for name in ("source", "position")
+    }
+    places = pa.table({"probe": fates["source"], **cluster}).group_by(["probe", *cluster]).aggregate([])
+    seen = places.group_by(list(cluster)).aggregate([([], "count_all")])["count_all"].to_numpy()
+    if not len(seen):
+        return 0
+    fraction = min(trial.summary.read / trial.population, 1)
+    return max(1 - distinct_documents(seen, fraction) * fraction / trial.fates.num_rows, 0)
+
+
+def _work_seconds(recipe: Recipe, first: _Trial, second: _Trial | None, share: float) -> float:
+    """For each document. The small sample was picked from the wide one, so its reading took as long as that one's."""
+    seconds = first.summary.timings.step_seconds
+    reading = seconds.get(READER, 0) * share * len(pass_ends(recipe.stages, True))
+    steps = sum(value for name, value in seconds.items() if name not in (READER, SAMPLING))
+    total = (reading + steps) / max(first.summary.read, 1)
+    if second:
+        own = (value for name, value in second.summary.timings.step_seconds.items() if name not in seconds)
+        total += sum(own) / max(second.summary.read, 1)
+    return total
