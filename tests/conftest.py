@@ -1,4 +1,5 @@
 import os
+import shutil
 from importlib.util import find_spec
 
 import pytest
@@ -14,5 +15,5 @@ def pytest_runtest_setup(item):
     """`.ci/run` provides every heavy extra and server, so there a missing one is a failure."""
     for mark in item.iter_markers("needs"):
         [name] = mark.args
-        if not (name in os.environ if name.isupper() else find_spec(name)):
+        if not (name in os.environ if name.isupper() else shutil.which(name) or find_spec(name)):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}, which .ci/run provides")

@@ -1,6 +1,8 @@
 import json
 import multiprocessing
 
+import jsonschema
+import pyarrow.parquet as pq
 import pytest
 import yaml
 from helpers import CHINESE, ENGLISH, ROOT, SAMPLE_FILE, cli, data_bytes, ledger, texts, write
@@ -127,3 +129,46 @@ def test_own_steps_from_an_entry_point(tmp_path, monkeypatch):
     cli("run", write(tmp_path / "in.jsonl", ["Quiet", "LOUD"]), "-o", tmp_path / "out", "--recipe", recipe, check=True)
     assert texts(tmp_path / "out") == ["Quiet"]
     assert "mostly capitals" in cli("steps").stdout
+
+
+def test_a_recipe_extends_another(tmp_path):
+    write(tmp_path / "shared/blocked.txt", "example.com")
+    base = "steps: [{url: {domains: blocked.txt}}, {length: {max_chars: 900, by_language: {zho: {min_chars: 5}}}}, exact, pii]"
+    write(tmp_path / "shared/base.yaml", base)
+    mine = """
+    {name: tuned, version: 2.1, extends: shared/base.yaml, remove: [exact],
+     steps: [{length: {by_language: {zho: {max_words: 70}}}}, {minhash: {before: pii}}, {length: {name: last}}]}
+    """
+    summary = taojin.run(SAMPLE_FILE, tmp_path / "out", write(tmp_path / "mine.yaml", mine))
+    resolved = yaml.safe_load((tmp_path / "out/recipe.yaml").read_bytes())
+    assert [step.name for step in summary.steps] == ["url", "length", "minhash", "pii", "last"]
+    assert (resolved["name"], resolved["version"]) == (summary.recipe_name, summary.recipe_version) == ("tuned", "2.1")
+    length = resolved["steps"][1]["length"]
+    assert (length["max_chars"], length["by_language"]["zho"]) == (900, {"min_chars": 5, "max_words": 70})
+    metadata = pq.read_schema(tmp_path / "out/ledger/part-00000.parquet").metadata
+    assert metadata[b"taojin.recipe_fingerprint"].decode() == resolved["fingerprint"] == summary.recipe_fingerprint
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("extends: mine.yaml", "in a circle"),
+        ("extends: defualt", "did you mean 'default'"),
+        ("{extends: default, remove: [minhsh]}", "did you mean 'minhash'"),
+        ("{extends: default, steps: [{simhash: {after: nothing}}]}", "`after`: unknown step"),
+        ("{remove: [pii], steps: []}", "`extends` must name"),
+    ],
+)
+def test_bad_extensions(tmp_path, content, message):
+    with pytest.raises(taojin.UsageError, match=message):
+        taojin.Pipeline(write(tmp_path / "mine.yaml", content))
+
+
+def test_the_schema_accepts_real_recipes_and_refuses_slips(tmp_path):
+    validator = jsonschema.Draft202012Validator(json.loads(cli("recipes", "--schema").stdout))
+    taojin.run(SAMPLE_FILE, tmp_path, "default")
+    for path in [*(ROOT / "src/taojin/recipes").glob("*.yaml"), tmp_path / "recipe.yaml"]:
+        validator.validate(yaml.safe_load(path.read_bytes()))
+    validator.validate({"extends": "default", "steps": [{"mix": {"tokens": "10B"}}, "mine.py:Step"]})
+    for step in ("lenght", {"length": {"min_char": 1}}, {"minhash": {"threshold": "high"}}):
+        assert not validator.is_valid({"steps": [step]})

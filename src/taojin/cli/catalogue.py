@@ -73,7 +73,7 @@ def print_recipe(name: str) -> None:
 
 def recipe_schema() -> dict[str, Any]:
     """A JSON Schema of recipe files. Nothing is required, since a recipe may extend another."""
-    steps, definitions = {}, {}
+    steps, definitions = {}, dict[str, Any]()
     for name in (*BUILT_IN, *installed_steps()):
         schema = find_step(name, Path.cwd()).model_json_schema()
         definitions |= schema.pop("$defs", {})

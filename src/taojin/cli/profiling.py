@@ -54,9 +54,7 @@ def _print_estimate(profile: Profile) -> None:
     print(f"  documents  {profile.documents:,}")
     print(f"  kept       {profile.keep_rate:.1%}, after {profile.duplicates:.1%} go as duplicates")
     print(f"  time       {timedelta(seconds=round(profile.seconds) + 1)} with {profile.workers} workers")
-    print(
-        f"  disk       {decimal(profile.output_bytes)} of JSONL, and {decimal(profile.work_bytes)} of work files meanwhile"
-    )
+    print(f"  disk       {decimal(profile.output_bytes)} of JSONL, and {decimal(profile.work_bytes)} of work files")
     if profile.not_estimated:
         print(f"  left out   {', '.join(profile.not_estimated)}, which must see the whole corpus")
 

@@ -43,7 +43,7 @@ def write_inputs(file: Location, options: ReadOptions, units: Sequence[Unit], sl
 
 
 def _path(location: Location | None) -> str | None:
-    return location and str(location).encode(errors="replace").decode()
+    return str(location).encode(errors="replace").decode() if location else None
 
 
 def read_options_of(file: Location) -> ReadOptions:

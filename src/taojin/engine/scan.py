@@ -102,7 +102,7 @@ def scan(attempt: Attempt, this: Pass, sources: Iterable[tuple[str, Iterable[Chu
     if is_sampled:
         with _timed(seconds, SAMPLING):
             sampler.write(attempt)
-    scanned.tallies = [Tally(*fate, count) for fate, count in tallies.items()]
+    scanned.tallies = [Tally(step, reason, tag, count) for (step, reason, tag), count in tallies.items()]
     scanned.pages, scanned.columns = pages.pages, pages.columns
     scanned.seconds = {READER: time.perf_counter() - start - sum(seconds.values()), **seconds}
     return scanned

@@ -22,7 +22,8 @@ _MOVES_WITH_EXAMPLES = 6
 # A document is known by its source and position. Two at one place with different ids are not the same one.
 _MOVES = """
     select a.source is not null, b.source is not null, a.step, a.reason, b.step, b.reason, count(*),
-        min((a.position, a.source, a.id), $examples) filter (a.source = b.source and (a.step is null) != (b.step is null))
+        min((a.position, a.source, a.id), $examples)
+            filter (a.source = b.source and (a.step is null) != (b.step is null))
     from a full join b on a.source = b.source and a.position = b.position and hash(a.id) = hash(b.id)
     group by all order by 7 desc, 3, 4, 5, 6
 """

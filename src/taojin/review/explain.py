@@ -71,8 +71,8 @@ def listing(out: Path, *, step: str | None = None, reason: str | None = None, li
         reasons = [name for each, own in steps.items() if step in (None, each) for name in own]
         if reason and reason not in reasons:
             raise UsageError(f"no document was dropped for '{reason}'; the reasons are: {', '.join(reasons) or 'none'}")
-        wanted = {name: value for name, value in (("step", step), ("reason", reason)) if value} or {"kept": False}
-        return [Explanation(row, _passages(output, row)) for row in _search(output, wanted, limit)]
+        wanted: Row = {name: value for name, value in (("step", step), ("reason", reason)) if value}
+        return [Explanation(row, _passages(output, row)) for row in _search(output, wanted or {"kept": False}, limit)]
 
 
 def _rows_named(output: Output, name: str, limit: int) -> list[Row]:

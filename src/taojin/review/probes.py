@@ -17,6 +17,7 @@ import numpy as np
 from taojin.engine.slices import split
 from taojin.io.formats import chunks_of, whole
 from taojin.io.reading import CHUNK_BYTES, Chunk, Meter, Parsed, Piece, ReadOptions, Source
+from taojin.shuffle.corpus import scrambled
 from taojin.text.jit import Array
 from taojin.text.ragged import from_strings, views
 
@@ -43,7 +44,7 @@ def plan_probes(sources: Sequence[Source], options: ReadOptions, sample_bytes: i
     count = sample_bytes // width
     step = total / count
     windows = (np.arange(count) * step + np.random.default_rng(0).random(count) * (step - width)).astype(np.int64)
-    probes, start = [], 0
+    probes, start = list[Probe](), 0
     for piece in wholes:
         first, end = np.searchsorted(windows, [start - width + 1, start + piece.content_bytes])
         own, start = windows[first:end] - start, start + piece.content_bytes
@@ -68,22 +69,26 @@ def _within(piece: Piece, starts: Array, ends: Array, options: ReadOptions, weig
         yield Probe(part, chunks, min(size / readable, 1), size * stored_share * weight)
 
 
-def read_probe(probe: Probe, options: ReadOptions, share: float = 1, meter: Meter | None = None) -> Iterator[Parsed]:
-    """`share` thins the sample further."""
-    random = np.random.default_rng([probe.piece.start, *probe.piece.source.name.encode()])
+def read_probe(probe: Probe, options: ReadOptions, meter: Meter | None = None) -> Iterator[Parsed]:
     for chunk in probe.read_already or islice(chunks_of(probe.piece, options, meter or Meter()), probe.chunks):
-        parsed = chunk()
-        yield parsed if share * probe.share == 1 else _thinned(parsed, share * probe.share, random)
+        yield thinned(chunk(), probe.share, 0)
 
 
-def _thinned(parsed: Parsed, share: float, random: np.random.Generator) -> Parsed:
-    rows = np.flatnonzero(random.random(len(parsed.positions)) < share)
+def is_drawn(positions: Array, share: float, seed: int) -> Array:
+    """The same for a document whenever it is asked."""
+    return (scrambled(scrambled(positions) + seed) & 0xFFFFFF) < share * (1 << 24)
+
+
+def thinned(parsed: Parsed, share: float, seed: int) -> Parsed:
+    if share == 1:
+        return parsed
+    rows = np.flatnonzero(is_drawn(parsed.positions, share, seed))
     return replace(
         parsed,
         records=parsed.records.take(rows),
         texts=from_strings([bytes(view) for view in views(parsed.texts.take(rows))]),
         positions=parsed.positions[rows],
-        problems=[problem for problem in parsed.problems if random.random() < share],
+        problems=[problem for problem in parsed.problems if is_drawn(np.array([problem.position]), share, seed)[0]],
         drops=parsed.drops and [parsed.drops[row] for row in rows],
         is_html=parsed.is_html and [parsed.is_html[row] for row in rows],
     )

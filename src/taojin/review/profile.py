@@ -34,13 +34,14 @@ from taojin.io.storage import Location, plain_storage_errors
 from taojin.recipe import Recipe, RecipeLike, Settings, built_in_recipes, load_recipe
 from taojin.review.advice import Distribution, Judged
 from taojin.review.copies import distinct_documents
-from taojin.review.probes import Probe, plan_probes, read_probe
+from taojin.review.probes import Probe, is_drawn, plan_probes, read_probe, thinned
 from taojin.shuffle.tasks import Attempt, Observer
 from taojin.shuffle.workfiles import read_all
 from taojin.steps.base import CorpusStep
 from taojin.steps.trail import READER
+from taojin.text.jit import Array
 
-_WIDER, _COSTLY_BYTES, _TASKS = 12, 1 << 20, 16
+_WIDER, _COSTLY_BYTES, _TASKS, _FEW_COPIES = 12, 1 << 20, 16, 30
 _QUICK_DEDUPLICATION = ("exact", "minhash", "simhash")
 _WRITTEN_A_SECOND = 400e6  # bytes, by one worker
 
@@ -74,6 +75,7 @@ class _Trial(msgspec.Struct):
     findings: Findings
     fates: pa.Table
     population: float  # the records that the sample stands for
+    in_small: Array  # for each document of the probes, whether the small sample has it
     kept_bytes: int
     work_bytes: int
 
@@ -114,18 +116,21 @@ def profile(
         probes = plan_probes(sources, read, wide) + piped
         size = min(sum(whole(each).content_bytes for each in sources), wide) + narrow * len(piped)
         share = 1 if size < 2 * narrow else narrow / size
-        run = partial(_try, recipe=loaded, sources=sources, probes=probes, workers=workers, observer=observer)
-        first = run(replace(job, content_bytes=int(size * share)), share=share)
+        run = partial(
+            _try, share=share, recipe=loaded, sources=sources, probes=probes, workers=workers, observer=observer
+        )
+        first = run(replace(job, content_bytes=int(size * share)), is_wide=False)
         has_copies = any(stage.kind in _QUICK_DEDUPLICATION for stage in deduplicating)
-        second = run(Job(deduplicating, read), share=None) if has_copies else None
+        second = run(Job(deduplicating, read), is_wide=True) if has_copies else None
     judged, sample = Judged(first.findings), first.summary
-    copies, population = _share_of_copies(second) if second else 0.0, (second or first).population
-    kept, scale = sample.kept / max(sample.read, 1), population / max(sample.read, 1)
-    output_bytes = first.kept_bytes * scale * (1 - copies)
+    population, kept = first.population, sample.kept / max(sample.read, 1)
+    copies = min(_share_of_copies(second) * _surviving_copies(first, second), kept) if second else 0.0
+    scale = population / max(sample.read, 1)
+    output_bytes = first.kept_bytes * scale * (1 - copies / max(kept, 1e-9))
     return Profile(
         documents=round(population),
-        keep_rate=kept * (1 - copies),
-        duplicates=kept * copies,
+        keep_rate=float(kept - copies),
+        duplicates=float(copies),
         seconds=(_work_seconds(loaded, first, second, share) * population + output_bytes / _WRITTEN_A_SECOND) / workers,
         workers=workers,
         output_bytes=round(output_bytes),
@@ -152,18 +157,20 @@ def _as_base(recipe: RecipeLike, settings: Settings, loaded: Recipe) -> object:
 class _Probed(msgspec.Struct):
     scanned: Scanned
     population: float
+    in_small: bytes
 
 
 def _try(
     job: Job,
-    share: float | None,
+    is_wide: bool,
+    share: float,
     recipe: Recipe,
     sources: Sequence[Source],
     probes: Sequence[Probe],
     workers: int,
     observer: Observer,
 ) -> _Trial:
-    """Without a `share`, all of the probes are read, and each is named by its number."""
+    """The small sample is a `share` of the wide one. In the wide one, each probe is a source of its own."""
     start, numbered, results = time.perf_counter(), list(enumerate(probes)), list[_Probed]()
     with (
         tempfile.TemporaryDirectory(prefix=".taojin-") as work,
@@ -172,38 +179,49 @@ def _try(
 
         def scan_all(phase: str, pass_of: plan.PassOf) -> dict[SliceKey, Scanned]:
             results[:] = engine.map(
-                phase, _scan, [(pass_of((at, 0)), numbered[at::_TASKS], share) for at in range(_TASKS)]
+                phase, _scan, [(pass_of((at, 0)), numbered[at::_TASKS], share, is_wide) for at in range(_TASKS)]
             )
             return {(at, 0): each.scanned for at, each in enumerate(results)}
 
         account = plan.account_for(engine, scan_all, can_reread=False)
         ledger = read_all(engine.work, [each.rows for each in account.settled])
-        fates = ["source", "position", "duplicate_of_source", "duplicate_of_position"]
+        fates = ["kept", "source", "position", "duplicate_of_source", "duplicate_of_position"]
         files = (each for each in LocalPath(work).rglob("*") if each.is_file() and "ledger" not in each.parts)
         return _Trial(
             plan.summarise(engine, account, sources, recipe, time.perf_counter() - start),
             gather_findings(engine, account),
             pa.concat_tables(table.select(fates) for table in ledger),
             sum(each.population for each in results),
+            np.frombuffer(b"".join(each.in_small for each in results), bool),
             sum(each.kept_bytes for each in account.settled),
             sum(each.stat().st_size for each in files),
         )
 
 
-def _scan(attempt: Attempt, this: Pass, probes: list[tuple[int, Probe]], share: float | None) -> _Probed:
-    population = 0.0
+def _scan(attempt: Attempt, this: Pass, probes: list[tuple[int, Probe]], share: float, is_wide: bool) -> _Probed:
+    population, in_small = 0.0, [np.zeros(0, bool)]
 
-    def chunks(probe: Probe) -> Iterator[Chunk]:
+    def chunks(number: int, probe: Probe) -> Iterator[Chunk]:
         nonlocal population
         meter, records = Meter(), 0
-        for parsed in read_probe(probe, attempt.job.read, share or 1, meter):
+        for seed, parsed in enumerate(read_probe(probe, attempt.job.read, meter), number + 1 << 20):
             records += len(parsed.positions) + len(parsed.problems)
-            yield partial(replace, parsed)
+            in_small.append(is_drawn(parsed.positions, share, seed))
+            yield partial(thinned, parsed, 1 if is_wide else share, seed)
         consumed = probe.piece.stored_bytes if probe.chunks is None else meter.consumed
-        population += records / ((share or 1) * probe.share) * (probe.stands_for / consumed if consumed else 1)
+        population += records / probe.share * (probe.stands_for / consumed if consumed else 1)
 
-    named = ((probe.piece.source.name if share else str(number), chunks(probe)) for number, probe in probes)
-    return _Probed(scan(attempt, this, named), population)
+    named = ((str(number) if is_wide else probe.piece.source.name, chunks(number, probe)) for number, probe in probes)
+    return _Probed(scan(attempt, this, named), population, np.concatenate(in_small).tobytes())
+
+
+def _surviving_copies(small: _Trial, wide: _Trial) -> float:
+    """Of the duplicates, the share that no other step drops: junk is copied more than prose. Where the small sample
+    holds few of them, they are taken to fare like the other documents.
+    """
+    kept = small.fates["kept"].to_numpy()
+    is_copy = wide.fates["duplicate_of_source"].is_valid().to_numpy()[wide.in_small]
+    return (kept[is_copy].sum() + _FEW_COPIES * kept.sum() / max(len(kept), 1)) / (is_copy.sum() + _FEW_COPIES)
 
 
 def _share_of_copies(trial: _Trial) -> float:
@@ -221,7 +239,7 @@ def _share_of_copies(trial: _Trial) -> float:
 
 
 def _work_seconds(recipe: Recipe, first: _Trial, second: _Trial | None, share: float) -> float:
-    """For each document. The small sample was picked from the wide one, so its reading took as long as that one's."""
+    """For each document. To pick the small sample, all of the wide one was read."""
     seconds = first.summary.timings.step_seconds
     reading = seconds.get(READER, 0) * share * len(pass_ends(recipe.stages, True))
     steps = sum(value for name, value in seconds.items() if name not in (READER, SAMPLING))
