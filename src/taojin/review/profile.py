@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path as LocalPath
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -216,7 +217,7 @@ def _scan(attempt: Attempt, this: Pass, probes: list[tuple[int, Probe]], share: 
 
 
 def _surviving_copies(small: _Trial, wide: _Trial) -> float:
-    """Of the duplicates, the share that no other step drops: junk is copied more than prose. Where the small sample
+    """Of the duplicates, the share that no other step drops: junk is copied more than prose. If the small sample
     holds few of them, they are taken to fare like the other documents.
     """
     kept = small.fates["kept"].to_numpy()

@@ -132,7 +132,10 @@ class Filter(Step):
     def bounds(self, tag: str | None) -> list[Bound]:
         """The limits for a language, or the general ones."""
         options = self._options_for(tag) if tag else dict(self)
-        return [Bound(name, name, name[4:], name.startswith("min_"), options[name]) for name in self.limit_names()]
+        return [
+            Bound(name, name, name[4:], name.startswith("min_"), _as_float(options[name]))
+            for name in self.limit_names()
+        ]
 
     def value_for(self, batch: Batch, name: str) -> Array:
         """A numeric option as it holds for each document, with NaN for None."""
@@ -193,6 +196,10 @@ class Filter(Step):
             problem = error.errors()[0]
             raise ValueError(f"{'.'.join(['by_language', key, *map(str, problem['loc'])])}: {problem['msg']}") from None
         return {name: getattr(step, name) for name in options}
+
+
+def _as_float(limit: Any) -> float | None:
+    return None if limit is None else float(limit)
 
 
 def check_language_key(key: str, option_name: str) -> None:
