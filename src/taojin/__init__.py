@@ -53,6 +53,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "mindspore":
+        return import_module("taojin.mindspore")
     if name not in _HOMES:
         raise AttributeError(f"module 'taojin' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

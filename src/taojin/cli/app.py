@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from taojin import __version__
-from taojin.cli import review
+from taojin.cli import review, streaming
 from taojin.cli.options import (
     Encoding,
     IdField,
@@ -53,7 +53,9 @@ def run(
     recipe: Recipe = "default",
     set: Settings = None,
     workers: Workers = None,
-    format: Annotated[str, typer.Option(help="jsonl, jsonl.gz, jsonl.zst or parquet.", metavar="NAME")] = "jsonl",
+    format: Annotated[
+        str, typer.Option(help="jsonl, jsonl.gz, jsonl.zst, parquet or mindrecord.", metavar="NAME")
+    ] = "jsonl",
     text_field: TextField = "text",
     id_field: IdField = "id",
     input_format: InputFormat = None,
@@ -69,11 +71,26 @@ def run(
     dropped: Annotated[
         bool, typer.Option("--dropped", help="Also write the dropped documents, to OUT/dropped.")
     ] = False,
+    tokenizer: Annotated[
+        str | None, typer.Option(help="For mindrecord: write this Hugging Face tokenizer's ids.", metavar="NAME")
+    ] = None,
+    sequence_length: Annotated[
+        int | None, typer.Option(help="Pack those ids into rows of this length.", metavar="N")
+    ] = None,
+    eos_token: Annotated[
+        str | None, typer.Option(help="What ends each document.  [default: the tokenizer's usual one]", metavar="TOKEN")
+    ] = None,
     work_dir: WorkDir = None,
     index: Annotated[
         str | None, typer.Option(help="Also drop duplicates of what earlier runs with this index kept.", metavar="DIR")
     ] = None,
-    engine: Annotated[str, typer.Option(help="What runs the tasks: local.", metavar="NAME")] = "local",
+    engine: Annotated[str, typer.Option(help="What runs the tasks: local, ray or msrun.", metavar="NAME")] = "local",
+    address: Annotated[
+        str | None, typer.Option(help="The Ray cluster's head.  [default: this machine's]", metavar="HOST:PORT")
+    ] = None,
+    gpus_per_worker: Annotated[
+        float, typer.Option(help="What a Ray worker asks for to run a neural model.", metavar="N")
+    ] = 1,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier run wrote to OUT.")] = False,
     disk_check: Annotated[bool, typer.Option(help="Stop before any work if the disk may be too small.")] = True,
     metrics_port: MetricsPort = None,
@@ -125,7 +142,7 @@ def score(
     raise typer.Exit(summary.exit_status)
 
 
-for command in (review.profile, review.report, review.explain, review.diff):
+for command in (review.profile, review.report, review.explain, review.diff, streaming.stream):
     app.command()(command)
 
 
@@ -134,7 +151,10 @@ def train(
     kind: Annotated[
         str, typer.Argument(help="classifier, language (an identifier) or lm (for perplexity).", metavar="KIND")
     ],
-    out: Annotated[str, typer.Option("-o", "--output", help="The model file to write.", metavar="FILE")],
+    out: Annotated[
+        str,
+        typer.Option("-o", "--output", help="The model file to write; .mindir or .ckpt for MindSpore.", metavar="FILE"),
+    ],
     inputs: Annotated[
         list[str] | None, typer.Argument(help="Labelled records, or a reference corpus.", metavar="[INPUT]...")
     ] = None,

@@ -17,7 +17,8 @@ IdField = Annotated[str, typer.Option(help="The field that holds the id.", metav
 InputFormat = Annotated[
     str | None,
     typer.Option(
-        help="jsonl, json, txt, csv, tsv, parquet, html, warc or wet.  [default: by file name]", metavar="NAME"
+        help="jsonl, json, txt, csv, tsv, parquet, html, warc, wet or mindrecord.  [default: by file name]",
+        metavar="NAME",
     ),
 ]
 Encoding = Annotated[

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,13 +15,14 @@ import pyarrow.parquet as pq
 from taojin.audit.ledger import VERSION_KEY, write_ledger
 from taojin.audit.metrics import serving_metrics
 from taojin.audit.summary import Summary
-from taojin.engine import plan
+from taojin.engine import msrun, plan
 from taojin.engine.folder import OutputFolder
 from taojin.engine.folder_run import FolderRun
 from taojin.engine.index import Index
 from taojin.engine.job import Job, read_options, write_options
 from taojin.engine.local import LocalEngine, default_workers
 from taojin.engine.pipeline import warm_up
+from taojin.engine.pool import MakeEngine
 from taojin.engine.preflight import check_disk, check_rereadable, check_sample, open_streams
 from taojin.engine.slices import Cursor, Unit, plan_units
 from taojin.errors import UsageError, unknown
@@ -28,6 +30,7 @@ from taojin.io.formats import whole
 from taojin.io.reading import Source
 from taojin.io.sources import find_sources
 from taojin.io.storage import Location, plain_storage_errors
+from taojin.models.packing import packing
 from taojin.recipe import Recipe, RecipeLike, Settings, load_recipe
 from taojin.shuffle.tasks import Observer
 from taojin.shuffle.workfiles import read_all
@@ -36,7 +39,7 @@ from taojin.text.jit import CACHE_FOLDER
 
 Path = str | os.PathLike[str]
 Inputs = Path | Sequence[Path]
-_ENGINES = ("local",)
+_ENGINES = ("local", "ray", "msrun")
 
 
 def run(
@@ -56,9 +59,14 @@ def run(
     shard_mb: float = 256,
     signals: bool = False,
     dropped: bool = False,
+    tokenizer: str | None = None,
+    sequence_length: int | None = None,
+    eos_token: str | None = None,
     work_dir: Path | None = None,
     index: Path | None = None,
     engine: str = "local",
+    address: str | None = None,
+    gpus_per_worker: float = 1,
     overwrite: bool = False,
     disk_check: bool = True,
     metrics_port: int | None = None,
@@ -69,25 +77,43 @@ def run(
     start, observer, loaded = time.perf_counter(), observer or Observer(), load_recipe(recipe, set)
     if engine not in _ENGINES:
         raise UsageError(unknown("engine", engine, _ENGINES))
-    workers = worker_count(workers)
+    if not 0 <= gpus_per_worker <= 64:
+        raise UsageError("--gpus-per-worker must be from 0 to 64")
+    worker_count(workers)
+    rank = msrun.Rank.from_environment() if engine == "msrun" else None
     read = read_options(text_field, id_field, encoding, txt_unit, max_record_mb)
-    write = write_options(format, shard_mb, signals, dropped)
+    write = write_options(format, shard_mb, signals, dropped, packing(tokenizer, sequence_length, eos_token))
     folder = OutputFolder(Location.parse(out), Location.parse(work_dir) if work_dir else None)
     job = Job(loaded.stages, read, write, folder.out, fingerprint=loaded.resolved()["fingerprint"])
-    with plain_storage_errors(), serving_metrics(observer, metrics_host, metrics_port) as observer:
+    port = None if rank and rank.number else metrics_port
+    with plain_storage_errors(), serving_metrics(observer, metrics_host, port) as observer:
         earlier = Index(Location.parse(index), job.stages) if index else None
         sources = find_sources(as_list(inputs), input_format, folder.out)
+        if engine != "local" and any(source.size is None for source in sources):
+            raise UsageError(f"--engine {engine} cannot read a pipe; save it to a shared disk or S3")
         this = FolderRun(job, loaded, sources, folder, earlier, observer)
         units, streams = prepare(job, sources, observer)
         job = replace(job, content_bytes=sum(whole(source).content_bytes for source in sources))
-        with this.locked():
+
+        def drive(make_engine: MakeEngine) -> Summary:
             if not overwrite and (summary := this.finished()):
                 return summary
             if disk_check:
                 check_disk(units, write, folder)
             this.begin(overwrite)
-            with LocalEngine(folder.work, job, observer, workers) as pool:
+            with make_engine(folder.work, job, observer) as pool:
                 return this.complete(pool, units, streams, start)
+
+        if rank:
+            return msrun.take_part(rank, job, this.identity, folder.state, workers or 1, this.locked(), drive)
+        if engine == "local":
+            with this.locked():
+                return drive(partial(LocalEngine, workers=worker_count(workers)))
+        from taojin.engine import ray
+
+        some = [source.location for source in (sources[0], sources[-1]) if source.location and source.size]
+        with ray.connected(address), this.locked():
+            return drive(partial(ray.RayEngine, workers=workers, gpus=gpus_per_worker, inputs=some))
 
 
 def score(

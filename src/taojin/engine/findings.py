@@ -21,7 +21,7 @@ from taojin.shuffle.tasks import Engine
 from taojin.shuffle.workfiles import read_all, read_tables
 from taojin.steps.base import Filter
 from taojin.steps.batch import HEADLINE_SIGNALS
-from taojin.steps.registry import BUILT_IN
+from taojin.steps.registry import layer_of
 from taojin.steps.safety.pii import Pii
 from taojin.steps.trail import EDITED, READER, column_of
 
@@ -42,7 +42,7 @@ def gather_findings(engine: Engine, account: Account) -> Findings:
         key=lambda found: -found[1].size,
     )
     return Findings(
-        layers={READER: "prepare"} | {name: BUILT_IN.get(kind, "own") for name, kind, _ in job.stages},
+        layers={READER: "prepare"} | {name: layer_of(kind) for name, kind, _ in job.stages},
         columns=columns,
         limits=list(_limits(job, sorted(languages))),
         sources=_grouped(counts for each in account.settled for counts in each.sources),

@@ -17,7 +17,7 @@ from taojin.io.storage import PARTIAL_SUFFIX, STATE_FOLDER, Location
 
 FORMAT_VERSION = 1
 _FILES, _FOLDERS = (SUMMARY, ERRORS, RECIPE, REPORT), (DATA, LEDGER, DROPPED)
-_PART = r"part-\d{5,}\.(?:jsonl(?:\.gz|\.zst)?|parquet)"
+_PART = r"part-\d{5,}\.(?:jsonl(?:\.gz|\.zst)?|parquet|mindrecord(?:\.db)?)"
 _PARTIAL = re.compile(rf"\.(?:{_PART}|{'|'.join(_FILES)})\.\w+{PARTIAL_SUFFIX}")
 
 

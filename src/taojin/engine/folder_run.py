@@ -35,7 +35,7 @@ class FolderRun:
     ) -> None:
         self._recipe, self._sources, self._folder, self._index = recipe, sources, folder, index
         self._observer = observer
-        self._identity = Identity.of(job.fingerprint, sources, [job.read, job.write, index is not None])
+        self.identity = Identity.of(job.fingerprint, sources, [job.read, job.write, index is not None])
         # Knows a repeat of the run even if its folder was removed. A pipe may hold anything.
         inputs = [(str(each.location), each.stamp if each.size is None else each.size) for each in sources]
         self._origin = digest([str(folder.out.resolved()), inputs])
@@ -53,7 +53,7 @@ class FolderRun:
             yield
 
     def finished(self) -> Summary | None:
-        summary = self._folder.finished(self._identity)
+        summary = self._folder.finished(self.identity)
         if not summary or (self._index and not self._index.holds(self._folder.attempt)):
             return None
         self._observer.note(f"{self._folder.out} is already complete; --overwrite runs it again")
@@ -68,7 +68,7 @@ class FolderRun:
         if not overwrite and folder.can_resume(indexed):
             self._observer.note(f"going on with the unfinished run in {folder.out}")
         else:
-            folder.start(self._identity, indexed)
+            folder.start(self.identity, indexed)
         (folder.out / RECIPE).write(self._recipe.to_yaml().encode())
 
     def complete(self, engine: Engine, units: Sequence[Unit], streams: Mapping[int, Cursor], start: float) -> Summary:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from taojin.errors import UsageError, unknown
+from taojin.io import mindrecord
 from taojin.io.reading import TXT_UNITS, ReadOptions
 from taojin.io.storage import Location
 from taojin.io.writers import OUTPUT_FORMATS
+from taojin.models.packing import Packing
 from taojin.recipe import Stage
 from taojin.steps.base import CorpusStep
 
@@ -18,6 +20,7 @@ class WriteOptions:
     shard_bytes: int = 256 << 20
     signals: bool = False
     dropped: bool = False
+    packing: Packing | None = None
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,15 @@ def read_options(
     )
 
 
-def write_options(output_format: str, shard_mb: float, signals: bool, dropped: bool) -> WriteOptions:
+def write_options(
+    output_format: str, shard_mb: float, signals: bool, dropped: bool, packing: Packing | None = None
+) -> WriteOptions:
     if output_format not in OUTPUT_FORMATS:
         raise UsageError(unknown("format", output_format, OUTPUT_FORMATS))
+    if packing and (output_format != "mindrecord" or signals):
+        raise UsageError("--tokenizer needs --format mindrecord, and leaves no place for --signals")
+    if output_format == "mindrecord":
+        mindrecord.load_mindspore()
     if not 0.001 <= shard_mb <= 1e6:
         raise UsageError("--shard-mb must be between 0.001 and 1000000")
-    return WriteOptions(output_format, int(shard_mb * (1 << 20)), signals, dropped)
+    return WriteOptions(output_format, int(shard_mb * (1 << 20)), signals, dropped, packing)

@@ -53,8 +53,6 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
         (trails.pop(0) for _ in range(len(trails))), decided, [stage.name for stage in job.stages], columns
     )
     kept = ledger["kept"].to_numpy()
-    fate = ["step", "reason", "language"]
-    drops = ledger.select(fate).filter(~kept).group_by(fate, use_threads=False).aggregate([([], "count_all")])
     sources = ledger.group_by("source", use_threads=False).aggregate([([], "count_all"), ("kept", "sum")])
     samples = ((first, table) for first, segment in region.segments(SAMPLE) for table in attempt.read([segment]))
     sample = list(with_ledger(samples, ledger))
@@ -63,7 +61,7 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
     settled = Settled(
         rows=attempt.file().append(pa.table({"kept": kept, "size": sizes}) if job.out else ledger),
         kept=int(kept.sum()),
-        drops=[Tally(*map(row.get, (*fate, "count_all"))) for row in drops.to_pylist()],
+        drops=[tally for tally in tallies(ledger) if tally.step],
         sources=[SourceCounts(row["source"], row["count_all"], row["kept_sum"]) for row in sources.to_pylist()],
         clusters=_largest_clusters(ledger),
         sample=attempt.file().append(pa.concat_tables(sample, promote_options="default")) if sample else None,
@@ -85,6 +83,12 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
 def _with_ledger_names(verdicts: pa.Table, stage: Stage) -> pa.Table:
     assert isinstance(stage.step, CorpusStep)
     return verdicts.rename_columns({signal: f"{stage.name}_{signal}" for signal in stage.step.verdict_signals})
+
+
+def tallies(ledger: pa.Table) -> list[Tally]:
+    fate = ["step", "reason", "language"]
+    counted = ledger.select(fate).group_by(fate, use_threads=False).aggregate([([], "count_all")])
+    return [Tally(*map(row.get, (*fate, "count_all"))) for row in counted.to_pylist()]
 
 
 def _largest_clusters(ledger: pa.Table) -> list[Cluster]:

@@ -47,14 +47,21 @@ class Region(msgspec.Struct, array_like=True, gc=False):
         """With positions that count from the start of each source, and an id for every document."""
         for page in self.pages:
             for table in attempt.read([page.segments[TRAIL]]):
-                position = pc.add(table["position"], page.positions_before)
-                table = table.set_column(table.schema.get_field_index("position"), "position", position)
-                if table["id"].null_count:
-                    ids = pc.coalesce(
-                        table["id"], pc.binary_join_element_wise(table["source"], position.cast(pa.string()), ":")
-                    )
-                    table = table.set_column(table.schema.get_field_index("id"), "id", ids)
+                table = with_ids(table, page.positions_before)
                 yield table.select(columns) if columns else table
+
+
+def with_ids(trail: pa.Table, positions_before: int = 0) -> pa.Table:
+    position = pc.add(trail["position"], positions_before)
+    trail = trail.set_column(trail.schema.get_field_index("position"), "position", position)
+    if not trail["id"].null_count:
+        return trail
+    ids = pc.coalesce(trail["id"], pc.binary_join_element_wise(trail["source"], position.cast(pa.string()), ":"))
+    return trail.set_column(trail.schema.get_field_index("id"), "id", ids)
+
+
+def columns_of(trail: pa.Table) -> Columns:
+    return {field.name: (int(field.metadata[STEP_KEY]), str(field.type)) for field in trail.schema if field.metadata}
 
 
 def keys_of(step: str) -> str:
@@ -79,8 +86,7 @@ class PageWriter:
             self._append(keys_of(step), keys.set_column(0, "row", pc.add(keys["row"], self.pages[-1].rows)))
         self._append(TRAIL, outcome.trail.append_column("size", pa.array(sizes)))
         self.pages[-1].rows += rows
-        made = (field for field in outcome.trail.schema if field.metadata)
-        merge_columns(self.columns, {field.name: (int(field.metadata[STEP_KEY]), str(field.type)) for field in made})
+        merge_columns(self.columns, columns_of(outcome.trail))
 
     def _append(self, kind: str, table: pa.Table) -> None:
         segments, added = self.pages[-1].segments, self._attempt.file(kind).append(table)

@@ -50,7 +50,7 @@ class Earlier(NamedTuple):
     def only(self, row: int) -> "Earlier":
         return Earlier(self.decided, self.trail.slice(row, 1), _within(self.verdicts, row, 1))
 
-    def replay(self, batch: Batch, step: Step) -> bool:
+    def stand_in(self, batch: Batch, step: Step) -> bool:
         """Do what the batch's current step did before. Tells whether that was possible without running it."""
         number = batch.trail.step_number
         if number >= self.decided or isinstance(step, Language):  # which later steps ask for more than its columns
@@ -98,6 +98,9 @@ class Pass(NamedTuple):
 
     def job(self, whole: Job) -> Job:
         return replace(whole, stages=whole.stages[: self.end], write=whole.write if self.is_last else None)
+
+    def is_accelerated(self, whole: Job) -> bool:
+        return any(stage.step.wants_gpu for stage in whole.stages[self.decided : self.end])
 
     def earlier(self, attempt: Attempt) -> Iterator[Earlier]:
         """For each batch in turn. Batches follow from the input alone, so they are those of the pass before."""

@@ -17,7 +17,7 @@ from taojin.steps.safety.pii.detect import mask_strings
 
 _FILES_SAMPLED, _CHUNKS_SAMPLED, _ENOUGH_FAULTS = 6, 2, 10
 _TEXT_SHARE = {"html": 0.1, "warc": 0.1, None: 0.0}  # of a format's bytes, what is left as records
-_OUTPUT_SHARE = {"jsonl": 1.0}
+_OUTPUT_SHARE = {"jsonl": 1.0, "mindrecord": 1.2}
 _COMPRESSED_SHARE = 0.4
 
 

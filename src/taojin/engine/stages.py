@@ -8,17 +8,16 @@ Only a costly step, or a cut, waits for the verdicts; see `passes`.
 import time
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from taojin.engine.failure import Place, TaskFailed, Whereabouts, failure
 from taojin.engine.job import Job
-from taojin.engine.passes import Earlier
 from taojin.errors import UsageError
 from taojin.io.records import Records
-from taojin.steps.base import BadDocument, CorpusStep
+from taojin.steps.base import BadDocument, CorpusStep, Step
 from taojin.steps.batch import Batch
 from taojin.steps.safety.pii import Pii
 from taojin.steps.trail import KEPT
@@ -48,6 +47,16 @@ class Documents:
         return Place(self.sources[0], int(self.positions[0]), self.sources[-1], int(self.positions[-1]))
 
 
+class Knowledge(Protocol):
+    """What is known beyond a batch: from earlier passes, or of the documents that a stream has kept."""
+
+    def stand_in(self, batch: Batch, step: Step) -> bool:
+        """Do the work of the batch's current step, or tell that it must run."""
+
+    def only(self, row: int) -> "Knowledge | None":
+        """For a batch of that one document."""
+
+
 class Outcome(NamedTuple):
     trail: pa.Table  # a row for each document, with its id and place
     keys: dict[str, pa.Table]  # by corpus step
@@ -56,18 +65,18 @@ class Outcome(NamedTuple):
     batch: Batch
 
 
-def process(job: Job, documents: Documents, seconds: Counter[str], earlier: Earlier | None = None) -> Outcome:
+def process(job: Job, documents: Documents, seconds: Counter[str], known: Knowledge | None = None) -> Outcome:
     """Adds each step's time to `seconds`."""
     if Whereabouts.suspect == documents.place():
-        _try_each(job, documents, earlier)
+        _try_each(job, documents, known)
     try:
-        batch, keys = _apply(job, documents, seconds, earlier)
+        batch, keys = _apply(job, documents, seconds, known)
     except TaskFailed:
-        _try_each(job, documents, earlier)
+        _try_each(job, documents, known)
         raise
     wants_dropped = job.write is not None and job.write.dropped
     records = (
-        _with_dropped_masked(job, batch) if wants_dropped or _masks_ids(job) else _with_texts(job, batch, batch.rows)
+        _with_dropped_masked(job, batch) if wants_dropped or masks_ids(job) else _with_texts(job, batch, batch.rows)
     )
     rows = np.arange(len(documents)) if wants_dropped else batch.rows
     places = {
@@ -82,7 +91,7 @@ def process(job: Job, documents: Documents, seconds: Counter[str], earlier: Earl
 
 
 def _apply(
-    job: Job, documents: Documents, seconds: Counter[str], earlier: Earlier | None
+    job: Job, documents: Documents, seconds: Counter[str], known: Knowledge | None
 ) -> tuple[Batch, dict[str, pa.Table]]:
     batch = Batch(
         documents.records,
@@ -100,7 +109,7 @@ def _apply(
         batch.trail.step_number, batch.trail.step_name = number, name
         start = time.perf_counter()
         try:
-            if earlier and earlier.replay(batch, step):
+            if known and known.stand_in(batch, step):
                 pass
             elif isinstance(step, CorpusStep):
                 keys[name] = _keys(step, batch)
@@ -119,10 +128,10 @@ def _apply(
     return batch, keys
 
 
-def _try_each(job: Job, documents: Documents, earlier: Earlier | None) -> None:
+def _try_each(job: Job, documents: Documents, known: Knowledge | None) -> None:
     """Fail again on one document, to name it."""
     for row in range(len(documents)):
-        _apply(job, documents.take(np.array([row])), Counter(), earlier and earlier.only(row))
+        _apply(job, documents.take(np.array([row])), Counter(), known and known.only(row))
 
 
 def _keys(step: CorpusStep, batch: Batch) -> pa.Table:
@@ -139,7 +148,7 @@ def _with_texts(job: Job, batch: Batch, rows: Array) -> Records:
     return batch.records.with_field(job.read.text_field, rows, to_strings(batch.all_texts.take(rows)))
 
 
-def _masks_ids(job: Job) -> bool:
+def masks_ids(job: Job) -> bool:
     id_field = f"{job.read.id_field}."
     return any(
         id_field.startswith(f"{name}.") for _, _, step in job.stages if isinstance(step, Pii) for name in step.fields

@@ -11,11 +11,13 @@ from taojin.engine.job import read_options
 from taojin.engine.preflight import check_sample
 from taojin.errors import UsageError, unknown
 from taojin.io.formats import chunks_of, whole
+from taojin.io.mindrecord import load_mindspore
 from taojin.io.reading import Meter, ReadOptions
 from taojin.io.sources import find_sources
 from taojin.io.storage import Location, plain_storage_errors
 from taojin.models.features import FEATURE_SETS
 from taojin.models.files import save_model
+from taojin.models.outside.mindspore import SUFFIXES
 from taojin.models.training.classifier import train_classifier
 from taojin.models.training.language import train_language
 from taojin.models.training.ngram import train_ngram
@@ -51,6 +53,10 @@ def train(
     if bool(good) != bool(bad) or bool(inputs) == bool(good) or (good and kind != "classifier"):
         raise UsageError("give INPUT, or for a classifier both --good and --bad instead")
     target = Location.parse(out)
+    if for_mindspore := target.path.endswith(SUFFIXES):
+        if (kind, features) != ("classifier", "words"):
+            raise UsageError("only a classifier of words can be saved for MindSpore; name a .npz file")
+        load_mindspore()
     reader = _Examples(
         read_options(text_field, "", encoding, txt_unit, 16), input_format, target, _MOST_TEXT_BYTES[kind]
     )
@@ -71,7 +77,12 @@ def train(
                 else _labelled(reader, inputs, label_field, positive, weight_field)
             )
             classifier, metrics = train_classifier(*examples, features)
-            save_model(target, kind, classifier.header() | {"metrics": metrics}, classifier.weights.to_arrays())
+            if for_mindspore:
+                from taojin.models.outside.mindspore_cells import save_light_classifier
+
+                save_light_classifier(target, classifier)
+            else:
+                save_model(target, kind, classifier.header() | {"metrics": metrics}, classifier.weights.to_arrays())
     return metrics | {"unreadable_records": reader.unreadable}
 
 

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from taojin.audit.layout import DATA
 from taojin.engine.job import Job
 from taojin.engine.ledger_phase import Settled
+from taojin.engine.mindrecord_shards import write_mindrecord_shard
 from taojin.engine.pages import NOT_SPOOLED, SPOOL, Region
 from taojin.io.parquet_writer import write_parquet
 from taojin.io.storage import Location
@@ -49,12 +50,12 @@ def plan_shards(
     size, kept = job.write.shard_bytes, folder == DATA
     starts = list(accumulate((each.kept_bytes if kept else each.dropped_bytes for each in settled), initial=0))
     count = max(-(-starts[-1] // size), 1)
-    shards = []
+    shards, suffix = [], "jsonl" if job.write.format == "mindrecord" and not kept else job.write.format
     for number in range(count):
         start, end = number * size, (number + 1) * size
         touched = range(max(bisect_right(starts, start) - 1, 0), min(bisect_left(starts, end), len(regions)))
         stretches = [_Stretch(regions[at], settled[at], start - starts[at], end - starts[at]) for at in touched]
-        shards.append((part_name(folder, number, count, job.write.format), kept, stretches, schema))
+        shards.append((part_name(folder, number, count, suffix), kept, stretches, schema))
     return shards
 
 
@@ -72,6 +73,8 @@ def write_shard(
         for stretch, choice in zip(stretches, chosen, strict=True)
         for each in _spooled(attempt, stretch, *choice, columns)
     )
+    if file.endswith(".mindrecord"):
+        return write_mindrecord_shard(job, attempt.work, file, spooled)
     with (job.out / file).publish() as stream:
         if schema is None:
             write_jsonl(stream, job.write.format, spooled)

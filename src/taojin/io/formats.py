@@ -17,6 +17,7 @@ _READERS = {
     "html": ("html_reader", "HtmlReader"),
     "warc": ("warc_reader", "WarcReader"),
     "wet": ("warc_reader", "WarcReader"),
+    "mindrecord": ("mindrecord", "MindRecordReader"),
 }
 INPUT_FORMATS = tuple(_READERS)
 _USUAL_COMPRESSION = 3
@@ -26,7 +27,9 @@ _ALIASES = {"ndjson": "jsonl", "text": "txt", "htm": "html", "xhtml": "html", "s
 def format_of(name: str) -> str | None:
     name = name.lower()
     suffix = (name.rpartition(".")[0] if name.endswith(SUFFIXES) else name).rpartition("/")[2].rpartition(".")
-    found = _ALIASES.get(suffix[2], suffix[2])
+    found = (
+        "mindrecord" if suffix[2].startswith("mindrecord") else _ALIASES.get(suffix[2], suffix[2])
+    )  # sets are numbered
     return found if suffix[1] and found in _READERS else None
 
 

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -21,6 +21,7 @@ from taojin.text.jit import Array, helper, kernel
 _QUOTE, _BACKSLASH, _COMMA, _NEWLINE, _OPEN_LIST, _CLOSE_LIST, _OPEN, _CLOSE = b'"\\,\n[]{}'
 # An array of objects, or an object that goes on in an indented line.
 _NOT_LINES = re.compile(rb"\s*(\[\s*([{\]]|$)|\[\s*\n|\[[^\n]*$|\{\s*\n|\{[^\n]*[,\[{]\r?\n[ \t]+\")")
+_STRING_OR_BREAK = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|[\r\n]', re.DOTALL)
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 # The splitter's state: these bits, then the depth.
@@ -38,6 +39,11 @@ class JsonReader(FramedReader):
             yield from self.framed(chain([head], blocks), split_lines, self._parse_lines)
         else:
             yield from self.framed(chain([head], blocks), _split_values, self._parse_values)
+
+    def parse_messages(self, messages: Sequence[bytes]) -> Parsed:
+        """Each is one object, which may span lines. A blank one has neither a document nor a problem."""
+        lines = [_joined_lines(message.strip()) + b"\n" for message in messages]
+        return self._parse(Frame(b"".join(lines), np.cumsum(list(map(len, lines)))), lines)
 
     def _parse_lines(self, frame: Frame) -> Parsed:
         lines = frame.records()
@@ -87,6 +93,15 @@ class JsonReader(FramedReader):
         except ValueError:
             return Problem(position, "a number has too many digits")
         return record if isinstance(record, dict) else Problem(position, "not a JSON object")
+
+
+def _joined_lines(message: bytes) -> bytes:
+    """Line breaks between values become spaces. One within a string stays, and so stays an error."""
+    return (
+        _STRING_OR_BREAK.sub(lambda found: found[1] or b" ", message)
+        if b"\n" in message or b"\r" in message
+        else message
+    )
 
 
 def _is_lines(head: bytes) -> bool:

@@ -80,7 +80,7 @@ class DictRecords(Records):
     def with_field(self, name: str, rows: Array, values: Sequence[Any]) -> "DictRecords":
         dicts = self.dicts().copy()
         for row, value in zip(rows.tolist(), values, strict=True):
-            dicts[row] = _replaced(dicts[row], name, value)
+            dicts[row] = with_value(dicts[row], name, value)
         return DictRecords(dicts)
 
     def dicts(self) -> list[dict[str, Any]]:
@@ -107,9 +107,9 @@ class JsonRecords(DictRecords):
         lines = self._lines.copy()
         for row, value in zip(rows.tolist(), values, strict=True):
             try:
-                lines[row] = ENCODER.encode(_replaced(_decode_raw_fields(lines[row]), name, value)) + b"\n"
+                lines[row] = ENCODER.encode(with_value(_decode_raw_fields(lines[row]), name, value)) + b"\n"
             except msgspec.DecodeError:  # NaN, which only the standard library reads and writes
-                record = _replaced(json.loads(lines[row]), name, msgspec.to_builtins(value))
+                record = with_value(json.loads(lines[row]), name, msgspec.to_builtins(value))
                 lines[row] = json.dumps(record, ensure_ascii=False).encode() + b"\n"
         return JsonRecords(lines, self._parsed and super().with_field(name, rows, values).dicts())
 
@@ -150,13 +150,13 @@ def field_names(record: Mapping[str, Any]) -> list[str]:
     return list(leaves(record))[:_MOST_FIELDS_NAMED]
 
 
-def _replaced(record: Any, name: str, value: Any) -> dict[str, Any]:
+def with_value(record: Any, name: str, value: Any) -> dict[str, Any]:
     if isinstance(record, msgspec.Raw):
         record = _decode_raw_fields(record)
     outer, _, inner = name.partition(".")
     if name in record or not inner:
         return {**record, name: value}
-    return {**record, outer: _replaced(record[outer], inner, value)}
+    return {**record, outer: with_value(record[outer], inner, value)}
 
 
 def _as_id(value: Any) -> str | None:

@@ -39,7 +39,10 @@ def find_sources(inputs: Sequence[str], input_format: str | None, output: Locati
         if not found:
             raise UsageError(f"no files in {given}")
         roots.append(root)
+        paths = {file.location.path for file in found}
         for file in found:
+            if file.location.path.endswith(".db") and file.location.path[:-3] in paths:  # a MindRecord's index
+                continue
             kind = input_format or format_of(file.location.path) or ("jsonl" if file.size is None and named else None)
             if named and not kind:
                 raise UsageError(f"cannot tell the format of {given}; give --input-format ({', '.join(INPUT_FORMATS)})")

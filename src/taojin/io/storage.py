@@ -112,6 +112,19 @@ class Location:
             return False
         return True
 
+    def first_written(self, data: bytes) -> bytes:
+        """What the file holds once this call has tried to create it. A kill never leaves a part of it."""
+        if not self.is_local:
+            return data if self.create(data) else self.read()
+        whole = Location("", f"{self.path}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+        whole.write(data)
+        try:
+            with suppress(FileExistsError):
+                os.link(whole.path, self.path)
+        finally:
+            whole.remove()
+        return self.read()
+
     @contextmanager
     def publish(self) -> Iterator[BinaryIO]:
         """Write a file that appears whole or not at all."""
@@ -138,6 +151,14 @@ class Location:
 
     def write(self, data: bytes) -> None:
         with self.publish() as file:
+            file.write(data)
+
+    def write_private(self, data: bytes) -> None:
+        """On a local disk, for its owner alone."""
+        self.remove()
+        if not self.is_local:
+            return self.write(data)
+        with open(self.path, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(data)
 
     def remove(self) -> None:

@@ -14,7 +14,7 @@ from taojin.io.tables import TableRecords
 from taojin.text.jit import Array
 from taojin.text.ragged import from_arrow
 
-OUTPUT_FORMATS = ("jsonl", "jsonl.gz", "jsonl.zst", "parquet")
+OUTPUT_FORMATS = ("jsonl", "jsonl.gz", "jsonl.zst", "parquet", "mindrecord")
 SIGNALS_FIELD = "taojin"
 _LINES = pa.schema([("line", pa.large_binary())], metadata={"taojin.form": "json"})
 
@@ -37,7 +37,9 @@ def write_jsonl(file: BinaryIO, output_format: str, spooled: Iterable[tuple[pa.T
     """Each spooled table may come with a table of signals to put beside its records."""
     with _compressed(file, output_format) as stream:
         for table, signals in spooled:
-            for data in _lines(table) if signals is None else _lines_with(from_spool(table), signals):
+            for data in (
+                _lines(table) if signals is None else [b"".join(with_signals(from_spool(table), signals).lines())]
+            ):
                 stream.write(data)
 
 
@@ -59,11 +61,11 @@ def _lines(table: pa.Table) -> Iterator[memoryview]:
             yield lines.values.data[lines.starts[0] : lines.ends[-1]]
 
 
-def _lines_with(records: Records, signals: pa.Table) -> Iterator[bytes]:
+def with_signals(records: Records, signals: pa.Table) -> Records:
     # Through strings, a float32 keeps its short spelling.
     columns = [
         column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
         for column in signals.columns
     ]
     values = TableRecords(pa.table(columns, signals.column_names)).dicts()
-    yield b"".join(records.with_field(SIGNALS_FIELD, np.arange(len(records)), values).lines())
+    return records.with_field(SIGNALS_FIELD, np.arange(len(records)), values)

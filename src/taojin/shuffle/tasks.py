@@ -123,7 +123,8 @@ class Engine:
     def __init__(self, work: Location, job: Any, observer: Observer) -> None:
         self.work, self.job, self.observer = work, job, observer
 
-    def run(self, feed: Feed) -> None:
+    def run(self, feed: Feed, accelerated: bool = False) -> None:
+        """`accelerated` tasks run a model that would use a GPU."""
         task = None
         while task := feed.next(task):
             feed.done(task, execute(self.work, self.job, task))

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterable, Iterator
+from typing import BinaryIO
 
 import msgspec
 import pyarrow as pa
@@ -35,17 +36,22 @@ class WorkFile:
         self._file = (work / name).open("wb")
 
     def append(self, table: pa.Table) -> Segment:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table)
-        payload, start = sink.getvalue(), self.size
-        self._file.write(_HEADER.pack(payload.size, table.num_rows, xxhash.xxh3_64_intdigest(payload)))
-        self._file.write(memoryview(payload))
-        self.size += _HEADER.size + payload.size
+        start, self.size = self.size, self.size + write_table(self._file, table)
         return Segment(self.name, start, self.size)
 
     def close(self) -> None:
         self._file.close()
+
+
+def write_table(file: BinaryIO, table: pa.Table) -> int:
+    """Returns the bytes written."""
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    payload = sink.getvalue()
+    file.write(_HEADER.pack(payload.size, table.num_rows, xxhash.xxh3_64_intdigest(payload)))
+    file.write(memoryview(payload))
+    return _HEADER.size + payload.size
 
 
 def read_tables(

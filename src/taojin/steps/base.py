@@ -67,6 +67,16 @@ class Step(BaseModel):
         """Whether it pays to read the input again, so that this step sees nothing that an earlier corpus step drops."""
         return False
 
+    @property
+    def wants_gpu(self) -> bool:
+        """Whether Ray should run it on a worker with a GPU, where the cluster has any."""
+        return False
+
+    @property
+    def survives_fork(self) -> bool:
+        """If not, local workers start as new processes, and each loads what the step needs."""
+        return True
+
     def prepare(self) -> None:
         """Load what the step needs. Called once before any work; raise `UsageError` if something is missing."""
 
@@ -236,6 +246,18 @@ class IndexedStep(CorpusStep):
 
 class DuplicateStep(IndexedStep):
     """A step that drops documents for a kept copy. `decide` writes them with `taojin.shuffle.corpus.copies`."""
+
+
+class OnlineStep(DuplicateStep):
+    """A step that can also compare each document, as it comes, with those kept so far."""
+
+    def sketch(self, batch: Batch) -> tuple[Array, Array]:
+        """Two rows for each document: the 64-bit keys of its buckets, and the bytes that `likeness` compares."""
+        raise NotImplementedError
+
+    def likeness(self, first: Array, second: Array) -> Array:
+        """The similarity of each pair of rows, or 0 where they are not duplicates."""
+        raise NotImplementedError
 
 
 class CuttingStep(IndexedStep):

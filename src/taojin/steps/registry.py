@@ -6,6 +6,7 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import xxhash
 
@@ -22,6 +23,11 @@ LAYERS = {
     "selection": ("diversity", "mix"),
 }
 BUILT_IN = {name: layer for layer, names in LAYERS.items() for name in names}
+OWN_LAYER = "own"
+
+
+def layer_of(kind: str) -> str:
+    return BUILT_IN.get(kind, OWN_LAYER)
 
 
 def installed_steps() -> list[str]:
@@ -36,8 +42,7 @@ def find_step(name: str, folder: Path) -> type[Step]:
         raise UsageError(unknown("step", name, [*BUILT_IN, *installed_steps()]))
     try:
         if ":" in name:
-            module, _, attribute = name.rpartition(":")
-            found = getattr(_import(module, folder), attribute)
+            found = import_attribute(name, folder)
         else:
             found = entry_points(group=ENTRY_POINT_GROUP)[name].load()
     except Exception as error:  # the user's module may raise anything
@@ -45,6 +50,12 @@ def find_step(name: str, folder: Path) -> type[Step]:
     if not (isinstance(found, type) and issubclass(found, Step)):
         raise UsageError(f"step '{name}' is not a subclass of taojin.Step or taojin.Filter")
     return found
+
+
+def import_attribute(name: str, folder: Path) -> Any:
+    """Takes `file.py:name` or `package.module:name`."""
+    module, _, attribute = name.rpartition(":")
+    return getattr(_import(module, folder), attribute)
 
 
 def step_file(module: str, folder: Path) -> Path | None:

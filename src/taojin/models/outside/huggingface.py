@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from taojin.errors import UsageError, unknown
+from taojin.models.outside.tokenizer import MOST_CHARS_A_TOKEN
 from taojin.models.outside.torch_model import TorchModel
 from taojin.text.jit import Array
-
-_MOST_CHARS_A_TOKEN = 12
 
 
 class _Transformer(TorchModel):
@@ -39,7 +38,7 @@ class _Transformer(TorchModel):
         torch, device, values = self._torch, self._place(), np.full(len(texts), np.nan)
         if not texts:
             return values
-        heads = [text[: self._max_tokens * _MOST_CHARS_A_TOKEN] for text in texts]
+        heads = [text[: self._max_tokens * MOST_CHARS_A_TOKEN] for text in texts]
         encoded = self._tokenizer(heads, truncation=True, max_length=self._max_tokens)["input_ids"]
         order = sorted(
             (row for row, ids in enumerate(encoded) if len(ids) >= least_tokens), key=lambda row: len(encoded[row])

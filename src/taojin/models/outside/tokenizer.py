@@ -9,6 +9,7 @@ import xxhash
 from taojin.errors import import_extra
 from taojin.models.outside.torch_model import hub_errors
 
+MOST_CHARS_A_TOKEN = 12
 _FILE = "tokenizer.json"
 
 
@@ -26,6 +27,15 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         return [each.ids for each in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+
+    def for_model(self, texts: Sequence[str], most_tokens: int) -> list[list[int]]:
+        """The start of each text, with the special tokens that its model expects."""
+        room = max(most_tokens - self._tokenizer.num_special_tokens_to_add(False), 1)
+        heads = [text[: most_tokens * MOST_CHARS_A_TOKEN] for text in texts]
+        encodings = self._tokenizer.encode_batch_fast(heads, add_special_tokens=False)
+        for each in encodings:
+            each.truncate(room)
+        return [self._tokenizer.post_process(each).ids[:most_tokens] for each in encodings]
 
     def id_of(self, token: str) -> int | None:
         return self._tokenizer.token_to_id(token)

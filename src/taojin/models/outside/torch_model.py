@@ -33,6 +33,8 @@ class TorchModel:
         self._torch, library = (
             import_extra(each, self.extra, f"the model '{name}'") for each in ("torch", "transformers")
         )
+        if device == "ascend":
+            raise UsageError("the device 'ascend' is for MindSpore models")
         self._gpus = self._torch.cuda.device_count()
         if device.startswith("cuda") and int(device.partition(":")[2] or 0) >= self._gpus:
             raise UsageError(f"device '{device}' was asked for, but PyTorch sees {self._gpus} CUDA devices")

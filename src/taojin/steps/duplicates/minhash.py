@@ -11,7 +11,7 @@ from taojin.shuffle.grouping import Block, Group, budget_for, in_portions, in_sh
 from taojin.shuffle.matrices import to_column, to_matrix
 from taojin.shuffle.tasks import Attempt
 from taojin.shuffle.workfiles import Segment
-from taojin.steps.base import DuplicateStep, option
+from taojin.steps.base import OnlineStep, option
 from taojin.steps.batch import Batch
 from taojin.steps.duplicates.buckets import link_buckets, to_best
 from taojin.steps.duplicates.settle import announce, settle
@@ -23,7 +23,7 @@ _ENTRY_BYTES = 20
 _RECALL_AT_THRESHOLD = 0.93
 
 
-class Minhash(DuplicateStep):
+class Minhash(OnlineStep):
     """Drop texts that are nearly the same as a kept one, by the Jaccard similarity of their shingles.
 
     Banded LSH proposes pairs, and the whole signatures verify each. A shingle is a run of folded words, punctuation
@@ -45,21 +45,33 @@ class Minhash(DuplicateStep):
             raise ValueError(f"{self.bands} bands need as many values, not {self.values}")
         return self
 
+    def sketch(self, batch: Batch) -> tuple[Array, Array]:
+        signatures = minhash.signatures(batch.tokenized.tokens, self.values, self.shingle)
+        signatures.flags.writeable = False  # as `to_matrix` gives them, so that the kernel is compiled once
+        return minhash.band_keys(signatures, self._bands).reshape(len(batch), -1), signatures
+
+    def likeness(self, first: Array, second: Array) -> Array:
+        similarity = minhash.similarity(first, second)
+        return similarity * (similarity >= self.threshold)
+
     def keys(self, batch: Batch) -> Mapping[str, pa.Array]:
         return {"signature": to_column(minhash.signatures(batch.tokenized.tokens, self.values, self.shingle))}
 
     def decide(self, corpus: Corpus) -> list[Block]:
-        bands, regions = self.bands or self._fewest_bands(), len(corpus.regions)
+        bands, regions = self._bands, len(corpus.regions)
         entries, on_links = partial(_band_entries, bands=bands), partial(_propose, regions=regions)
         proposed = link_buckets(corpus, entries, corpus.documents * bands * _ENTRY_BYTES, to_best(_LEADERS), on_links)
         # A join in two moves: the better document's signature travels to the region of the worse.
         shares = _shares(corpus, corpus.group("proposed", proposed))
         signed = joined(corpus.map("sign", _sign, ((*share, self.values, regions) for share in shares)))
         shares = _shares(corpus, corpus.group("signed", signed))
-        verified = corpus.map("verify", _verify, ((*share, self.values, self.threshold, regions) for share in shares))
+        verified = corpus.map("verify", _verify, ((*share, self, regions) for share in shares))
         return settle(corpus, joined(verified))
 
-    def _fewest_bands(self) -> int:
+    @property
+    def _bands(self) -> int:
+        if self.bands:
+            return self.bands
         for bands in range(1, self.values):
             if 1 - (1 - self.threshold ** (self.values // bands)) ** bands >= _RECALL_AT_THRESHOLD:
                 return bands
@@ -107,13 +119,11 @@ def _sign(attempt: Attempt, keys: Keys, pairs: list[Segment], values: int, regio
     return blocks
 
 
-def _verify(
-    attempt: Attempt, keys: Keys, pairs: list[Segment], values: int, threshold: float, regions: int
-) -> list[Block]:
-    signatures, blocks = _signatures_by_row(attempt, keys, values), []
+def _verify(attempt: Attempt, keys: Keys, pairs: list[Segment], step: Minhash, regions: int) -> list[Block]:
+    signatures, blocks = _signatures_by_row(attempt, keys, step.values), []
     for table in in_portions(attempt.read(pairs), budget_for(0) // 2):
         worse, better = table["worse"].to_numpy(), table["better"].to_numpy()
-        similarity = minhash.similarity(signatures[row_of(worse)], to_matrix(table["signature"]))
-        alike = similarity >= threshold
+        similarity = step.likeness(signatures[row_of(worse)], to_matrix(table["signature"]))
+        alike = similarity > 0
         blocks += announce(attempt, worse[alike], better[alike], similarity[alike], regions)
     return blocks

@@ -21,6 +21,7 @@ _DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _LEADERS, _MEMBERS_AT_ONCE = 16384, 256
 _MARGIN = 0.2  # of squared distance between cells, for each unit of distance between a pair at the threshold
 _ROUNDING = 1e-5
+_WHERE_AND_HOW = ("model", "tokenizer", "network", "device", "batch_size")
 
 
 class Semantic(VectorStep, DuplicateStep):
@@ -46,7 +47,7 @@ class Semantic(VectorStep, DuplicateStep):
     def index_settings(self) -> dict[str, Any]:
         """A model is known by its version, wherever it lies and runs."""
         settings = super().index_settings()
-        return {name: value for name, value in settings.items() if name not in ("model", "device", "batch_size")}
+        return {name: value for name, value in settings.items() if name not in _WHERE_AND_HOW}
 
     def keys(self, batch: Batch) -> Mapping[str, pa.Array]:
         return {"vector": self.vectors(batch)}

@@ -7,9 +7,10 @@ import numpy as np
 from taojin.errors import UsageError, unknown
 from taojin.models import classifier
 from taojin.models.outside.fasttext import FastText
+from taojin.models.outside.mindspore import MindSporeModel
 from taojin.steps.base import Number, option
 from taojin.steps.batch import Batch
-from taojin.steps.models.source import FASTTEXT, HUGGING_FACE, ModelStep, rows_by_model
+from taojin.steps.models.source import FASTTEXT, HUGGING_FACE, MINDSPORE, ModelStep, rows_by_model
 from taojin.text.jit import Array
 
 # What the well-known quality and toxicity classifiers call their positive class.
@@ -17,7 +18,7 @@ _POSITIVE_LABELS = ("hq", "1", "good", "positive", "pos", "toxic")
 
 
 class ClassifierStep(ModelStep):
-    """A step that takes any classifier: taojin's, fastText's or Hugging Face's."""
+    """A step that takes any classifier: taojin's, fastText's, Hugging Face's or MindSpore's."""
 
     label: str | None = option(
         None, "The label of your model whose probability is the score", coerce_numbers_to_str=True
@@ -27,6 +28,13 @@ class ClassifierStep(ModelStep):
         if kind == FASTTEXT:
             self._fasttext_label(loaded := FastText(Path(model)))
             return loaded
+        if kind == MINDSPORE:
+            (network := self.load_mindspore(self.tokenizer)).require((1, 2), "a score or logits")
+            if self.label and self.label not in map(str, range(sum(network.output_shape) or 1)):
+                raise UsageError(
+                    f"for a MindSpore model, `label` is the number of an output, from 0; not '{self.label}'"
+                )
+            return network
         if kind != HUGGING_FACE:
             return classifier.Classifier.load(Path(model))
         from taojin.models.outside.huggingface import SequenceClassifier
@@ -37,7 +45,9 @@ class ClassifierStep(ModelStep):
 
     def own_scores(self, batch: Batch) -> Array:
         model = self.loaded
-        if isinstance(model, classifier.Classifier):
+        if isinstance(model, MindSporeModel) and not model.reads_words:
+            return self.score_strings(batch, lambda texts: model.scores(texts, int(self.label or -1)))
+        if isinstance(model, classifier.Classifier | MindSporeModel):
             rows, scores = self.own_rows(batch), np.full(len(batch), np.nan)
             scores[rows] = model.probabilities(batch.prose_utf8.take(rows), batch.prose.take(rows))
             return scores
@@ -64,7 +74,7 @@ class Classifier(ClassifierStep):
     """Drop texts that a quality classifier scores low.
 
     Models for English and Chinese are shipped; other languages pass. `model` may come from `taojin train classifier`,
-    be a fastText `.bin` or `.ftz` such as DCLM's, or name a Hugging Face sequence classifier.
+    be a fastText `.bin` or `.ftz` such as DCLM's, name a Hugging Face sequence classifier, or be a MindSpore model.
     """
 
     min_score: Number = option(0.5, "the classifier's score is too low")

@@ -8,8 +8,7 @@ from taojin.errors import UsageError
 from taojin.models.ngram import NgramModel, shipped_ngram_model
 from taojin.steps.base import Amount, Number, option
 from taojin.steps.batch import Batch
-from taojin.steps.files import File
-from taojin.steps.models.source import FASTTEXT, HUGGING_FACE, TAOJIN, ModelStep, rows_by_model
+from taojin.steps.models.source import FASTTEXT, HUGGING_FACE, MINDSPORE, TAOJIN, ModelName, ModelStep, rows_by_model
 from taojin.text.jit import Array
 
 _LEAST_TOKENS, _LEAST_PROSE_SHARE = 30, 0.7
@@ -20,16 +19,17 @@ class Perplexity(ModelStep):
 
     Trigram models for English and Chinese are shipped; other languages pass. `order_gain` is how much the two tokens
     before each help to predict it, in nats: unusual subjects raise perplexity, but only disorder takes this away.
-    `model` may come from `taojin train lm`, be a KenLM file, or name a Hugging Face causal model. The default limits
-    are for the shipped models, so set `max_perplexity` for your own.
+    `model` may come from `taojin train lm`, be a KenLM file, or be a Hugging Face or MindSpore causal model. The default
+    limits are for the shipped models, so set `max_perplexity` for your own.
     """
 
     max_perplexity: Amount = option(None, "the text is unlikely")
     min_perplexity: Amount = option(None, "the text is too predictable")
     min_order_gain: Number = option(None, "the words are out of order")
-    tokenizer: Literal["spaces", "words"] | File = option(
+    tokenizer: Literal["spaces", "words"] | ModelName = option(
         "words",
-        "For KenLM: split at `spaces`, into lower-case `words` and Han characters, or by a SentencePiece file",
+        "For KenLM: split at `spaces`, into lower-case `words` and Han characters, or by a SentencePiece file. "
+        "For a MindSpore model: its Hugging Face tokenizer",
     )
 
     language_defaults: ClassVar = {
@@ -48,13 +48,18 @@ class Perplexity(ModelStep):
             raise UsageError(f"{model} is a fastText model, but this step needs a language model")
         if kind == TAOJIN:
             return NgramModel.load(Path(model))
+        is_named = self.tokenizer not in ("spaces", "words")
+        if kind == MINDSPORE:
+            network = self.load_mindspore(self.needing_tokenizer(self.tokenizer if is_named else None))
+            network.require((3,), "logits for each token")
+            return network
         if kind == HUGGING_FACE:
             from taojin.models.outside.huggingface import CausalModel
 
             return CausalModel(model, self.device, self.batch_size, self.tokens)
         from taojin.models.outside.kenlm import KenLm
 
-        return KenLm(Path(model), self.tokenizer)
+        return KenLm(Path(model), Path(self.tokenizer) if is_named else self.tokenizer)
 
     def measure(self, batch: Batch) -> Mapping[str, Array]:
         perplexity, gain = np.full((2, len(batch)), np.nan)

@@ -6,20 +6,22 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, Field, ValidationInfo
+from pydantic import AfterValidator, ValidationInfo
 
+from taojin.errors import UsageError
 from taojin.models.files import SHIPPED, is_taojin_model
-from taojin.models.outside import fasttext
-from taojin.steps.base import Filter, option
+from taojin.models.outside import fasttext, mindspore
+from taojin.steps.base import Filter, Step, option
 from taojin.steps.batch import Batch
 from taojin.steps.files import Words, digest_files, near_recipe
+from taojin.steps.registry import import_attribute, step_file
 from taojin.text.classical import is_classical_chinese
 from taojin.text.jit import Array
 from taojin.text.ragged import to_strings
 
 SHIPPED_LANGUAGES = {"eng": "en", "zho": "zh"}
-TAOJIN, FASTTEXT, OTHER_FILE, HUGGING_FACE = "taojin", "fastText", "other", "Hugging Face"
-_FILE_SUFFIXES = (".npz", ".bin", ".ftz", ".arpa", ".binary", ".klm", ".gz", ".model")
+TAOJIN, FASTTEXT, OTHER_FILE, HUGGING_FACE, MINDSPORE = "taojin", "fastText", "other", "Hugging Face", "MindSpore"
+_FILE_SUFFIXES = (".npz", ".bin", ".ftz", ".arpa", ".binary", ".klm", ".gz", ".model", ".json", *mindspore.SUFFIXES)
 
 
 def _located(name: str, info: ValidationInfo) -> str:
@@ -32,13 +34,20 @@ def _located(name: str, info: ValidationInfo) -> str:
 
 
 ModelName = Annotated[str, AfterValidator(_located)]
-Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
-DEVICES = "For a Hugging Face model: auto, cpu, cuda or cuda:N"
+
+
+def _located_function(name: str, info: ValidationInfo) -> str:
+    module, colon, attribute = name.rpartition(":")
+    if not colon:
+        raise ValueError("expected file.py:function or package.module:function")
+    return f"{step_file(module, info.context or Path()) or module}:{attribute}"
 
 
 def kind_of_model(name: str) -> str:
     if not Path(name).is_file():
         return HUGGING_FACE
+    if name.endswith(mindspore.SUFFIXES):
+        return MINDSPORE
     with open(name, "rb") as file:
         return FASTTEXT if file.read(4) == fasttext.MAGIC else TAOJIN if is_taojin_model(Path(name)) else OTHER_FILE
 
@@ -54,14 +63,48 @@ def shipped_version(*names: str) -> str | None:
     return digest_files(SHIPPED / f"{name}.npz" for name in names)
 
 
-class ModelStep(Filter):
-    """A step that scores with its shipped models, or with the user's."""
+class NeuralStep(Step):
+    """The options of a step that can run a Hugging Face or MindSpore model."""
 
     model: ModelName | None = option(None, "Your own model instead of the shipped ones")
+    device: str = option(
+        "auto", "For a neural model: auto, cpu, cuda[:N] or ascend[:N]", pattern=r"^(auto|cpu|(cuda|ascend)(:\d+)?)$"
+    )
+    batch_size: int = option(8, "Texts that a neural model takes at once", ge=1)
+    tokens: int = option(512, "Tokens that a neural model reads, from the start of each text", ge=4)
+    tokenizer: ModelName | None = option(None, "For a MindSpore model: its Hugging Face tokenizer")
+    network: Annotated[str, AfterValidator(_located_function)] | None = option(
+        None, "For a MindSpore checkpoint: `file.py:function`, which builds its network"
+    )
+
+    @property
+    def wants_gpu(self) -> bool:
+        return self.is_costly and self.device.startswith(("auto", "cuda"))
+
+    @property
+    def survives_fork(self) -> bool:
+        """Once a process has run a MindSpore graph, its forks hang in theirs."""
+        return self.model is None or kind_of_model(self.model) != MINDSPORE
+
+    def load_mindspore(self, tokenizer: str | None) -> mindspore.MindSporeModel:
+        def build() -> Any:
+            return import_attribute(str(self.network), Path())()
+
+        shape = self.batch_size, self.tokens
+        return mindspore.MindSporeModel(
+            Path(str(self.model)), build if self.network else None, tokenizer, self.device, shape
+        )
+
+    def needing_tokenizer(self, tokenizer: str | None) -> str:
+        if tokenizer is None:
+            raise UsageError(f"the MindSpore model {self.model} needs its `tokenizer`")
+        return tokenizer
+
+
+class ModelStep(NeuralStep, Filter):
+    """A step that scores with its shipped models, or with the user's."""
+
     languages: Words = option((), "The languages that your model judges; by default, all")
-    device: Device = option("auto", DEVICES)
-    batch_size: int = option(8, "Texts that a Hugging Face model takes at once", ge=1)
-    tokens: int = option(512, "Tokens that a Hugging Face model reads, from the start of each text", ge=4)
 
     def load(self, model: str, kind: str) -> Any:
         raise NotImplementedError
@@ -75,7 +118,7 @@ class ModelStep(Filter):
 
     @property
     def is_costly(self) -> bool:
-        return self.model is not None and kind_of_model(self.model) == HUGGING_FACE
+        return self.model is not None and kind_of_model(self.model) in (HUGGING_FACE, MINDSPORE)
 
     def prepare(self) -> None:
         _ = self.loaded
@@ -83,7 +126,7 @@ class ModelStep(Filter):
     def version(self) -> str | None:
         if self.model is None:
             return shipped_version(*self.shipped_names())
-        return digest_model(self.model) or self.loaded.version
+        return ", ".join(filter(None, [digest_model(self.model), getattr(self.loaded, "version", None)])) or None
 
     def own_rows(self, batch: Batch) -> Array:
         """The documents that the user's model judges."""

@@ -10,9 +10,9 @@ from pydantic import model_validator
 
 from taojin.errors import TaojinError
 from taojin.shuffle.matrices import to_column, to_matrix
-from taojin.steps.base import BadDocument, Step, option
+from taojin.steps.base import BadDocument, option
 from taojin.steps.batch import Batch
-from taojin.steps.models.source import DEVICES, Device, ModelName
+from taojin.steps.models.source import MINDSPORE, ModelName, NeuralStep, digest_model, kind_of_model
 from taojin.text.jit import Array
 from taojin.text.ragged import Ragged, offsets_of, views
 
@@ -21,12 +21,14 @@ _MOST_DIMENSIONS = 8192
 _FLOAT_OF_HALF = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)  # quicker than NumPy's cast
 
 
-class VectorStep(Step):
-    model: ModelName | None = option(None, "A sentence-transformers model, or with `static` a model2vec one")
+class VectorStep(NeuralStep):
+    model: ModelName | None = option(
+        None, "A sentence-transformers or MindSpore model, or with `static` a model2vec one"
+    )
     static: bool = option(False, "Use static embeddings: rougher, and hundreds of times as fast on a CPU")
     field: str | None = option(None, "The field that holds your own vectors, instead of a model")
     windows: int = option(6, "A long text is the mean of so many passages, from its start to its end", ge=2, le=256)
-    device: Device = option("auto", DEVICES)
+    tokens: int = option(128, "Tokens that a MindSpore model reads of each passage", ge=4)
     batch_size: int = option(32, "Passages that the model takes at once", ge=1)
 
     @model_validator(mode="after")
@@ -43,6 +45,11 @@ class VectorStep(Step):
     def embedder(self) -> Any:
         if not (name := self.model_name):
             return None
+        if kind_of_model(name) == MINDSPORE:
+            network = self.load_mindspore(self.needing_tokenizer(self.tokenizer))
+            network.require((2, 3), "a vector, or one for each token")
+            network.version = f"{digest_model(name)}, {network.version}"
+            return network
         from taojin.models.outside.embeddings import SentenceEmbedder, StaticEmbedder
 
         return StaticEmbedder(name) if self.static else SentenceEmbedder(name, self.device, self.batch_size)
@@ -50,6 +57,10 @@ class VectorStep(Step):
     @property
     def is_costly(self) -> bool:
         return self.model_name is not None
+
+    @property
+    def wants_gpu(self) -> bool:
+        return super().wants_gpu and not self.static
 
     def prepare(self) -> None:
         _ = self.embedder

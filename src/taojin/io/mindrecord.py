@@ -1,0 +1,125 @@
+"""MindRecord, through MindSpore's own reader and writer. Those need local files, under the names they were made with."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from taojin.errors import import_extra
+from taojin.io.compression import Damaged
+from taojin.io.documents import from_dicts
+from taojin.io.reading import CHUNK_BYTES, Chunk, Meter, Parsed, Piece, Reader
+from taojin.io.records import ENCODER, DictRecords, Records, decode_json, lookup, with_value
+from taojin.io.storage import Location
+
+INDEX_SUFFIX = ".db"
+# A schema cannot hold fields of any type, so a record's other fields are JSON, with null in place of its text.
+TEXT_SCHEMA = {"id": {"type": "string"}, "text": {"type": "string"}, "record": {"type": "string"}}
+_MOST_ROWS, _PAGE_BYTES = 8192, 1 << 25
+
+
+def load_mindspore() -> Any:
+    os.environ.setdefault("GLOG_v", "3")
+    import_extra("mindspore.mindrecord", "mindspore", "MindSpore")
+    return sys.modules["mindspore"]
+
+
+def last_line(error: BaseException) -> str:
+    """The gist of one of MindSpore's errors, which go on for pages."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip(" -")]
+    return next((line for line in lines if line.startswith("[ERROR]")), lines[0] if lines else type(error).__name__)[
+        :300
+    ]
+
+
+class MindRecordReader(Reader):
+    def chunks(self, piece: Piece, meter: Meter) -> Iterator[Chunk]:
+        if piece.source.location is None or piece.source.size is None:
+            raise Damaged("MindRecord cannot be read from a pipe")
+        held: list[dict[str, Any]] = []
+        size = 0
+        for row in _rows(piece.source.location):
+            held.append(row)
+            size += sum(len(value) for value in row.values() if isinstance(value, str | bytes | np.ndarray))
+            if size >= CHUNK_BYTES // 2 or len(held) == _MOST_ROWS:
+                yield partial(self._parse, held)
+                held, size, meter.consumed = [], 0, min(meter.consumed + size, piece.stored_bytes)
+        yield partial(self._parse, held)
+
+    def _parse(self, rows: list[dict[str, Any]]) -> Parsed:
+        name, records, positions, problems = self.options.text_field, [], [], []
+        for position, row in enumerate(rows, 1):
+            record = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in row.items()}
+            try:
+                if record.keys() == TEXT_SCHEMA.keys() and record["record"].startswith('{"text_field":'):
+                    stored = decode_json(record["record"].encode())
+                    record = with_value(stored["fields"], stored["text_field"], record["text"])
+                if isinstance(record.get(name), bytes):
+                    record[name] = record[name].decode()
+            except ValueError:
+                problems.append(self.not_text(position))
+                continue
+            if isinstance(text := lookup(record, name), str) and len(text.encode()) > self.options.max_record_bytes:
+                problems.append(self.too_large(position))
+            else:
+                records.append(record)
+                positions.append(position)
+        return from_dicts(self, DictRecords(records), np.array(positions, np.int64), len(rows), problems)
+
+
+def _rows(file: Location) -> Iterator[dict[str, Any]]:
+    index = Location(file.protocol, file.path + INDEX_SUFFIX)
+    if not index.exists():
+        raise Damaged(f"its index, {os.path.basename(index.path)}, is missing")
+    with tempfile.TemporaryDirectory() as scratch:
+        for each in () if file.is_local else (file, index):
+            each.fs.get_file(each.path, os.path.join(scratch, os.path.basename(each.path)))
+        path = file.path if file.is_local else os.path.join(scratch, os.path.basename(file.path))
+        library = load_mindspore().mindrecord
+        try:
+            reader = library.FileReader([path], num_consumer=1)  # a list, or it would read the file's whole set
+            try:
+                yield from reader.get_next()
+            finally:
+                reader.close()
+        except (RuntimeError, ValueError) as error:
+            raise Damaged(f"the MindRecord file is damaged or was renamed ({last_line(error)})") from None
+
+
+def text_rows(records: Records, text_field: str, id_field: str) -> list[dict[str, Any]]:
+    rows = np.arange(len(records))
+    texts, others = records.field(text_field, rows), records.with_field(text_field, rows, [None] * len(rows)).lines()
+    opening = b'{"text_field":%s,"fields":' % ENCODER.encode(text_field)
+    return [
+        {"id": name or "", "text": text, "record": (opening + fields.rstrip() + b"}").decode()}
+        for name, text, fields in zip(records.ids(id_field).to_pylist(), texts, others, strict=True)
+    ]
+
+
+def write_mindrecord(
+    file: Location,
+    scratch: str | None,
+    schema: Mapping[str, Any],
+    batches: Iterable[list[dict[str, Any]]],
+    page_bytes: int,
+) -> tuple[int, int]:
+    """Returns the sizes of the file and of its index. A row must fit a page."""
+    sizes = []
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        path = os.path.join(folder, os.path.basename(file.path))
+        writer = load_mindspore().mindrecord.FileWriter(path)
+        writer.set_page_size(min(max(_PAGE_BYTES, 1 << page_bytes.bit_length()), 1 << 28))
+        writer.add_schema(dict(schema), "taojin")
+        for rows in filter(None, batches):
+            writer.write_raw_data(rows)
+        writer.commit()
+        for suffix in ("", INDEX_SUFFIX):
+            with open(path + suffix, "rb") as made, Location(file.protocol, file.path + suffix).publish() as stream:
+                shutil.copyfileobj(made, stream, CHUNK_BYTES)
+                sizes.append(stream.tell())
+    return sizes[0], sizes[1]

@@ -1,0 +1,56 @@
+"""Texts as rows of token ids for training."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from taojin.errors import UsageError
+from taojin.models.outside.tokenizer import load_tokenizer
+from taojin.text.jit import Array
+
+_USUAL_ENDS = ("<|endoftext|>", "<|end_of_text|>", "<｜end▁of▁sentence｜>", "<eos>", "</s>", "[SEP]")
+_MOST_LENGTH = 1 << 21
+
+
+@dataclass(frozen=True)
+class Packing:
+    tokenizer: str
+    version: str
+    length: int | None
+    end: int  # the token after each document
+
+    def documents(self, texts: Sequence[str]) -> list[Array]:
+        return [np.array([*ids, self.end], np.int32) for ids in load_tokenizer(self.tokenizer).encode(texts)]
+
+    def rows(self, batches: Iterable[Sequence[str]]) -> Iterator[tuple[Array, int]]:
+        """The documents end to end, cut to the length. Each row comes with its count of tokens: the last is padded."""
+        assert self.length
+        left = np.zeros(0, np.int32)
+        for texts in batches:
+            ids = np.concatenate([left, *self.documents(texts)])
+            whole = len(ids) // self.length * self.length
+            yield from ((row, self.length) for row in ids[:whole].reshape(-1, self.length))
+            left = ids[whole:]
+        if len(left):
+            yield np.pad(left, (0, self.length - len(left)), constant_values=self.end), len(left)
+
+
+def packing(tokenizer: str | None, length: int | None, end_token: str | None) -> Packing | None:
+    if tokenizer is None:
+        if length is not None or end_token:
+            raise UsageError("--sequence-length and --eos-token need --tokenizer")
+        return None
+    if length is not None and not 2 <= length <= _MOST_LENGTH:
+        raise UsageError(f"--sequence-length must be from 2 to {_MOST_LENGTH}")
+    name = str(Path(tokenizer).resolve()) if Path(tokenizer).exists() else tokenizer
+    loaded = load_tokenizer(name)
+    end = next(
+        (each for each in map(loaded.id_of, [end_token] if end_token else _USUAL_ENDS) if each is not None), None
+    )
+    if end is None:
+        raise UsageError(
+            f"the tokenizer has no token {end_token or 'of the usual names for an end'}; name one with --eos-token"
+        )
+    return Packing(name, loaded.version, length, end)
