@@ -133,7 +133,8 @@ def test_own_steps_from_an_entry_point(tmp_path, monkeypatch):
 
 def test_a_recipe_extends_another(tmp_path):
     write(tmp_path / "shared/blocked.txt", "example.com")
-    base = "steps: [{url: {domains: blocked.txt}}, {length: {max_chars: 900, by_language: {zho: {min_chars: 5}}}}, exact, pii]"
+    base = "steps: [{url: {domains: blocked.txt}}, "
+    base += "{length: {max_chars: 900, by_language: {zho: {min_chars: 5}}}}, exact, pii]"
     write(tmp_path / "shared/base.yaml", base)
     mine = """
     {name: tuned, version: 2.1, extends: shared/base.yaml, remove: [exact],

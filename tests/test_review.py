@@ -119,11 +119,10 @@ def test_profile_estimates_a_run_from_a_part_of_sorted_input(tmp_path, form):
         taojin.profile(tmp_path / "in", recipe, sample_mb=1),
         taojin.run(tmp_path / "in", tmp_path / "out", recipe),
     )
-    rough = 3 if form == "parquet" else 1  # whose files are sampled whole
     assert profile.sample.read < 3000
-    assert profile.keep_rate == pytest.approx(run.kept / run.read, abs=0.04 * rough)
-    assert profile.documents == pytest.approx(run.read, rel=0.05 * rough)
-    assert profile.output_bytes == pytest.approx(run.files["data/part-00000.jsonl"], rel=0.1 * rough)
+    assert profile.keep_rate == pytest.approx(run.kept / run.read, abs=0.04)
+    assert profile.documents == pytest.approx(run.read, rel=0.05)
+    assert profile.output_bytes == pytest.approx(run.files["data/part-00000.jsonl"], rel=0.1)
 
 
 def test_profile_suggests_a_recipe_that_runs(tmp_path):

@@ -3,7 +3,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import CHINESE, ENGLISH, OTHER_LANGUAGES, data_bytes, ledger, records, words, write
+from helpers import CHINESE, ENGLISH, OTHER_LANGUAGES, data_bytes, ledger, records, word_tokenizer, words, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -78,14 +78,8 @@ def test_a_byte_budget_by_source_with_any_workers(tmp_path):
 
 
 def test_tokens_are_counted_by_a_tokenizer(tmp_path):
-    from tokenizers import Tokenizer, models, pre_tokenizers
-
-    tokenizer = Tokenizer(models.WordLevel({"?": 0}, "?"))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer.enable_truncation(8)
-    tokenizer.save(str(tmp_path / "tokenizer.json"))
     documents = [{"text": " ".join(words(20 + number % 50, number))} for number in range(500)]
-    kept = mixed(documents, tokens=5000, tokenizer=str(tmp_path), by="random")
+    kept = mixed(documents, tokens=5000, tokenizer=word_tokenizer(tmp_path), by="random")
     assert 4950 <= sum(len(row["text"].split()) for row in kept) <= 5000
 
 

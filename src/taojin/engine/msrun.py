@@ -47,8 +47,8 @@ class Rank(NamedTuple):
             return cls(number, of, os.environ["MS_SCHED_HOST"], float(os.environ.get("MS_TOPO_TIMEOUT", 600)))
         except (KeyError, ValueError):
             raise UsageError(
-                "--engine msrun needs ranks: msrun --worker_num 2 --local_worker_num 2 --join True python -m taojin run ... "
-                "On several machines, give each its --node_rank"
+                "--engine msrun needs ranks: msrun --worker_num 2 --local_worker_num 2 --join True "
+                "python -m taojin run ... On several machines, give each its --node_rank"
             ) from None
 
 

@@ -21,7 +21,6 @@ from taojin.text.jit import Array, helper, kernel
 _QUOTE, _BACKSLASH, _COMMA, _NEWLINE, _OPEN_LIST, _CLOSE_LIST, _OPEN, _CLOSE = b'"\\,\n[]{}'
 # An array of objects, or an object that goes on in an indented line.
 _NOT_LINES = re.compile(rb"\s*(\[\s*([{\]]|$)|\[\s*\n|\[[^\n]*$|\{\s*\n|\{[^\n]*[,\[{]\r?\n[ \t]+\")")
-_STRING_OR_BREAK = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|[\r\n]', re.DOTALL)
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 # The splitter's state: these bits, then the depth.
@@ -42,7 +41,7 @@ class JsonReader(FramedReader):
 
     def parse_messages(self, messages: Sequence[bytes]) -> Parsed:
         """Each is one object, which may span lines. A blank one has neither a document nor a problem."""
-        lines = [_joined_lines(message.strip()) + b"\n" for message in messages]
+        lines = [_on_one_line(message.strip()) for message in messages]
         return self._parse(Frame(b"".join(lines), np.cumsum(list(map(len, lines)))), lines)
 
     def _parse_lines(self, frame: Frame) -> Parsed:
@@ -52,7 +51,7 @@ class JsonReader(FramedReader):
         return self._parse(frame, lines)
 
     def _parse_values(self, frame: Frame) -> Parsed:
-        return self._parse(frame, [_on_one_line(value) for value in frame.records()])
+        return self._parse(frame, [_on_one_line(_without_separators(value)) for value in frame.records()])
 
     def _parse(self, frame: Frame, lines: list[bytes]) -> Parsed:
         large = np.diff(frame.ends, prepend=0) > self.options.max_record_bytes
@@ -95,22 +94,16 @@ class JsonReader(FramedReader):
         return record if isinstance(record, dict) else Problem(position, "not a JSON object")
 
 
-def _joined_lines(message: bytes) -> bytes:
-    """Line breaks between values become spaces. One within a string stays, and so stays an error."""
-    return (
-        _STRING_OR_BREAK.sub(lambda found: found[1] or b" ", message)
-        if b"\n" in message or b"\r" in message
-        else message
-    )
-
-
 def _is_lines(head: bytes) -> bool:
     return not _NOT_LINES.match(head.removeprefix(codecs.BOM_UTF8))
 
 
+def _without_separators(value: bytes) -> bytes:
+    """The splitter leaves those before a value with it."""
+    return value.lstrip(b"[], \t\r\n") if re.match(rb"[\[\],\s]*\{", value) else value.lstrip(b"], \t\r\n")
+
+
 def _on_one_line(value: bytes) -> bytes:
-    """A value as the splitter cut it, without the separators before it."""
-    value = value.lstrip(b"[], \t\r\n") if re.match(rb"[\[\],\s]*\{", value) else value.lstrip(b"], \t\r\n")
     if b"\n" in value or b"\r" in value:
         try:
             value = msgspec.json.format(value, indent=0)

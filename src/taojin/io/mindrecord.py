@@ -1,4 +1,4 @@
-"""MindRecord, through MindSpore's own reader and writer. Those need local files, under the names they were made with."""
+"""MindRecord, through MindSpore's own reader and writer. They need local files that were never renamed."""
 
 import os
 import shutil

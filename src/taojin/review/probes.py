@@ -21,7 +21,7 @@ from taojin.shuffle.corpus import scrambled
 from taojin.text.jit import Array
 from taojin.text.ragged import from_strings, views
 
-_LEAST_WINDOW, _MOST_WINDOWS = 64 << 10, 600
+_LEAST_WINDOW, _MOST_WINDOWS, _COSTLY_WINDOWS = 64 << 10, 600, 120
 
 
 class Probe(NamedTuple):
@@ -40,10 +40,10 @@ def plan_probes(sources: Sequence[Source], options: ReadOptions, sample_bytes: i
         return [Probe(piece, None, 1, piece.stored_bytes) for piece in pieces]
     # Opening a remote or compressed file reads megabytes, however little is wanted.
     is_cheap = all(piece.content_bytes == piece.stored_bytes and piece.source.location.is_local for piece in wholes)  # type: ignore[union-attr]
-    width = max(sample_bytes // _MOST_WINDOWS, _LEAST_WINDOW) if is_cheap else min(CHUNK_BYTES, sample_bytes)
-    count = sample_bytes // width
+    width = max(sample_bytes // (_MOST_WINDOWS if is_cheap else _COSTLY_WINDOWS), _LEAST_WINDOW)
+    count = max(sample_bytes // width, 1)
     step = total / count
-    windows = (np.arange(count) * step + np.random.default_rng(0).random(count) * (step - width)).astype(np.int64)
+    windows = (np.arange(count) * step + np.random.default_rng(0).random(count) * max(step - width, 0)).astype(np.int64)
     probes, start = list[Probe](), 0
     for piece in wholes:
         first, end = np.searchsorted(windows, [start - width + 1, start + piece.content_bytes])

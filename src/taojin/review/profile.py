@@ -213,7 +213,7 @@ def _scan(attempt: Attempt, this: Pass, probes: list[tuple[int, Probe]], share: 
         population += records / probe.share * (probe.stands_for / consumed if consumed else 1)
 
     named = ((str(number) if is_wide else probe.piece.source.name, chunks(number, probe)) for number, probe in probes)
-    return _Probed(scan(attempt, this, named), population, np.concatenate(in_small).tobytes())
+    return _Probed(scan(attempt, this, named), float(population), np.concatenate(in_small).tobytes())
 
 
 def _surviving_copies(small: _Trial, wide: _Trial) -> float:
@@ -222,11 +222,11 @@ def _surviving_copies(small: _Trial, wide: _Trial) -> float:
     """
     kept = small.fates["kept"].to_numpy()
     is_copy = wide.fates["duplicate_of_source"].is_valid().to_numpy()[wide.in_small]
-    return (kept[is_copy].sum() + _FEW_COPIES * kept.sum() / max(len(kept), 1)) / (is_copy.sum() + _FEW_COPIES)
+    return float((kept[is_copy].sum() + _FEW_COPIES * kept.sum() / max(len(kept), 1)) / (is_copy.sum() + _FEW_COPIES))
 
 
 def _share_of_copies(trial: _Trial) -> float:
-    """Copies that stand close together are sampled together, so they count once towards those that the sample missed."""
+    """Copies that stand close together are sampled together, so they count once towards those that were missed."""
     fates = {name: trial.fates[name] for name in trial.fates.column_names}
     cluster = {
         f"kept_{name}": pc.coalesce(fates[f"duplicate_of_{name}"], fates[name]) for name in ("source", "position")

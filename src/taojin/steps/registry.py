@@ -41,10 +41,7 @@ def find_step(name: str, folder: Path) -> type[Step]:
     if ":" not in name and name not in installed_steps():
         raise UsageError(unknown("step", name, [*BUILT_IN, *installed_steps()]))
     try:
-        if ":" in name:
-            found = import_attribute(name, folder)
-        else:
-            found = entry_points(group=ENTRY_POINT_GROUP)[name].load()
+        found = import_attribute(name, folder) if ":" in name else entry_points(group=ENTRY_POINT_GROUP)[name].load()
     except Exception as error:  # the user's module may raise anything
         raise UsageError(f"cannot load step '{name}': {type(error).__name__}: {error}") from None
     if not (isinstance(found, type) and issubclass(found, Step)):

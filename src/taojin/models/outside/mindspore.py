@@ -50,7 +50,7 @@ class MindSporeModel:
     def require(self, dimensions: Sequence[int], what: str) -> None:
         if len(self.output_shape) + 1 not in dimensions:
             raise UsageError(
-                f"{self._path} gives an output of shape {list(self.output_shape)} for a text, but this step needs {what}"
+                f"{self._path} gives the shape {list(self.output_shape)} for a text, but this step needs {what}"
             )
 
     def scores(self, texts: Sequence[str], column: int) -> Array:

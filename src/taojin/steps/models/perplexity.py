@@ -19,8 +19,8 @@ class Perplexity(ModelStep):
 
     Trigram models for English and Chinese are shipped; other languages pass. `order_gain` is how much the two tokens
     before each help to predict it, in nats: unusual subjects raise perplexity, but only disorder takes this away.
-    `model` may come from `taojin train lm`, be a KenLM file, or be a Hugging Face or MindSpore causal model. The default
-    limits are for the shipped models, so set `max_perplexity` for your own.
+    `model` may come from `taojin train lm`, be a KenLM file, or be a Hugging Face or MindSpore causal model. The
+    default limits are for the shipped models, so set `max_perplexity` for your own.
     """
 
     max_perplexity: Amount = option(None, "the text is unlikely")
