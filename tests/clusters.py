@@ -23,13 +23,21 @@ class Island:
             "PATH": f"{BIN}:{os.environ['PATH']}",
             "RAY_TMPDIR": str(home),
             "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # which keeps Ray on loopback
             "RAY_health_check_period_ms": "500",
             "RAY_health_check_initial_delay_ms": "1000",
         }
 
     def start(self, *command, **options):
-        entering = ["nsenter", f"--target={self.pid}", "--user", "--net", "--mount", "--pid", "--preserve-credentials"]
+        entering = [
+            "nsenter",
+            f"--target={self.pid}",
+            "--user",
+            "--uts",
+            "--net",
+            "--mount",
+            "--pid",
+            "--preserve-credentials",
+        ]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"} | options
         return subprocess.Popen([*entering, f"--wd={self.home}", *map(str, command)], env=self.environment, **options)
 
@@ -52,6 +60,7 @@ class Island:
         return raylet
 
     def start_ray_head(self):
+        self.run("ray", "get-auth-token", "--generate").check_returncode()
         return self.start_ray(
             "--head", f"--port={HEAD.split(':')[1]}", "--include-dashboard=false", "--disable-usage-stats"
         )
@@ -67,8 +76,8 @@ class Island:
 @contextmanager
 def island(home):
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    spaces = ["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    holder = "ip link set lo up && echo up && while :; do sleep 1; done"  # a shell, so that orphans are reaped
+    spaces = ["--map-root-user", "--uts", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    holder = "ip link set lo up && hostname localhost && echo up && while :; do sleep 1; done"  # it reaps orphans
     with subprocess.Popen(["unshare", *spaces, "sh", "-c", holder], stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout.readline() == b"up\n"

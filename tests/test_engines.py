@@ -122,7 +122,7 @@ def test_two_msrun_ranks(machine, job, tmp_path):
     run = machine.msrun(*arguments, "-o", tmp_path / "out", "--engine", "msrun")
     assert run.wait(300) == 0, run.stdout.read()
     assert_same(tmp_path / "out", local)
-    assert "kept 15," in (machine.home / "msrun/worker_1.log").read_text()
+    assert "read 17,608 = kept" in (machine.home / "msrun/worker_1.log").read_text()
 
 
 def test_msrun_without_msrun(job, tmp_path):

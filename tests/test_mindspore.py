@@ -64,7 +64,7 @@ def test_the_dataset_gives_what_a_run_keeps(tmp_path):
     dataset = taojin.mindspore.dataset(SAMPLE_FILE, recipe, columns=["text", "id", "language", "length_chars"])
     assert column(dataset) == [row["text"] for row in records(tmp_path)]
     assert dataset.counts["read"] == len(ledger(tmp_path))
-    assert sum(column(dataset.batch(4), "length_chars"), []) == [
+    assert np.concatenate(column(dataset.batch(4), "length_chars")).tolist() == [
         row["length_chars"] for row in ledger(tmp_path) if row["kept"]
     ]
 
@@ -117,7 +117,8 @@ def test_apply_filters_or_adds_signals():
     import mindspore.dataset
 
     texts = [ENGLISH + " ann@example.com", "Short.", CHINESE, CHINESE]
-    given = mindspore.dataset.NumpySlicesDataset({"text": texts, "label": np.eye(4, dtype=np.int8)}, shuffle=False)
+    rows = list(zip(map(np.array, texts), np.eye(4, dtype=np.int8), strict=True))
+    given = mindspore.dataset.GeneratorDataset(rows, ["text", "label"], shuffle=False)
     kept = taojin.mindspore.apply(given, ["length", "exact", "pii"], batch_size=3)
     assert column(kept, epochs=2) == [[ENGLISH + " <EMAIL>", CHINESE]] * 2
     assert column(kept, "label") == [[1, 0, 0, 0], [0, 0, 1, 0]]

@@ -16,7 +16,7 @@ import taojin
 pytestmark = [pytest.mark.needs("confluent_kafka"), pytest.mark.needs("redis-server")]
 QUICK = [
     "--kafka",
-    "session.timeout.ms=2000",
+    "session.timeout.ms=4000",
     "--kafka",
     "heartbeat.interval.ms=300",
     "--kafka",

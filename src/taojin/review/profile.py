@@ -125,7 +125,7 @@ def profile(
         second = run(Job(deduplicating, read), is_wide=True) if has_copies else None
     judged, sample = Judged(first.findings), first.summary
     population, kept = first.population, sample.kept / max(sample.read, 1)
-    copies = min(_share_of_copies(second) * _surviving_copies(first, second), kept) if second else 0.0
+    copies = min(_share_of_copies(second) * _surviving_copies(first, second, share), kept) if second else 0.0
     scale = population / max(sample.read, 1)
     output_bytes = first.kept_bytes * scale * (1 - copies / max(kept, 1e-9))
     return Profile(
@@ -216,13 +216,14 @@ def _scan(attempt: Attempt, this: Pass, probes: list[tuple[int, Probe]], share: 
     return _Probed(scan(attempt, this, named), float(population), np.concatenate(in_small).tobytes())
 
 
-def _surviving_copies(small: _Trial, wide: _Trial) -> float:
+def _surviving_copies(small: _Trial, wide: _Trial, share: float) -> float:
     """Of the duplicates, the share that no other step drops: junk is copied more than prose. If the small sample
     holds few of them, they are taken to fare like the other documents.
     """
     kept = small.fates["kept"].to_numpy()
     is_copy = wide.fates["duplicate_of_source"].is_valid().to_numpy()[wide.in_small]
-    return float((kept[is_copy].sum() + _FEW_COPIES * kept.sum() / max(len(kept), 1)) / (is_copy.sum() + _FEW_COPIES))
+    assumed = _FEW_COPIES * (1 - share) + 1e-9
+    return float((kept[is_copy].sum() + assumed * kept.sum() / max(len(kept), 1)) / (is_copy.sum() + assumed))
 
 
 def _share_of_copies(trial: _Trial) -> float:
