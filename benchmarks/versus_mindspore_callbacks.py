@@ -14,7 +14,7 @@ from common import head, megabytes
 
 import taojin
 
-TOKEN, EMAIL = re.compile(r"[^\W_]+|\S"), re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+TOKEN, EMAIL = re.compile(r"\w+(?:['’.,-]\w+)*|\S"), re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 STOP_WORDS = {"the", "be", "to", "of", "and", "that", "have", "with"}
 OFF = dict.fromkeys(f"max_repeated_{size}_grams" for size in range(5, 11))
 RECIPE = [

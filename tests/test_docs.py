@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, write
 
 import taojin
 
@@ -12,15 +12,23 @@ def blocks(language):
     return [block for page in PAGES for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)]
 
 
-@pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.splitlines()[2][:30])
+def marked(code):
+    return pytest.param(
+        code, id=code.splitlines()[2][:30], marks=[pytest.mark.needs("mindspore")] * ("mindspore" in code)
+    )
+
+
+@pytest.mark.parametrize("code", list(map(marked, blocks("python"))))
 def test_python_examples_run(code, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     exec(code, {"__name__": __name__})
 
 
-def test_the_example_recipe_works(tmp_path):
-    (tmp_path / "recipe.yaml").write_text(next(block for block in blocks("yaml") if "final_length" in block))
+@pytest.mark.parametrize("recipe", [block for block in blocks("yaml") if re.search("^steps:", block, re.MULTILINE)])
+def test_example_recipes_run(recipe, tmp_path):
+    write(tmp_path / "recipe.yaml", recipe)
+    write(tmp_path / "benchmarks/sums.txt", "What is the sum of seven and five, less three?")
     assert taojin.run(ROOT / "examples/sample.jsonl", tmp_path / "out", tmp_path / "recipe.yaml").personal_data
 
 

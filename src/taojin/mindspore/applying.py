@@ -52,7 +52,9 @@ def apply(
         stage.step.prepare()
 
     def rows() -> Iterator[tuple[Array, ...]]:
-        given, memory = iter(dataset.create_dict_iterator(num_epochs=1, output_numpy=True)), Memory(dedup_window)
+        # Through a generator, since MindSpore's iterator raises if it is asked again at its end.
+        given = (row for row in dataset.create_dict_iterator(num_epochs=1, output_numpy=True))
+        memory = Memory(dedup_window)
         for before, batch in zip(count(0, batch_size), iter(lambda: list(islice(given, batch_size)), [])):
             documents = documents_of(_parsed(batch, text_column), "dataset", before)
             outcome = process_online(job, documents, memory).outcome
