@@ -42,7 +42,7 @@ from taojin.steps.base import CorpusStep
 from taojin.steps.trail import READER
 from taojin.text.jit import Array
 
-_WIDER, _COSTLY_BYTES, _TASKS, _FEW_COPIES = 12, 1 << 20, 16, 30
+_WIDER, _COSTLY_BYTES, _TASKS, _FEW_COPIES = 12, 1 << 20, 16, 100
 _QUICK_DEDUPLICATION = ("exact", "minhash", "simhash")
 _WRITTEN_A_SECOND = 400e6  # bytes, by one worker
 
@@ -125,7 +125,7 @@ def profile(
         second = run(Job(deduplicating, read), is_wide=True) if has_copies else None
     judged, sample = Judged(first.findings), first.summary
     population, kept = first.population, sample.kept / max(sample.read, 1)
-    copies = min(_share_of_copies(second) * _surviving_copies(first, second, share), kept) if second else 0.0
+    copies = min(_share_of_copies(first, second, share), kept) if second else 0.0
     scale = population / max(sample.read, 1)
     output_bytes = first.kept_bytes * scale * (1 - copies / max(kept, 1e-9))
     return Profile(
@@ -216,28 +216,33 @@ def _scan(attempt: Attempt, this: Pass, probes: list[tuple[int, Probe]], share: 
     return _Probed(scan(attempt, this, named), float(population), np.concatenate(in_small).tobytes())
 
 
-def _surviving_copies(small: _Trial, wide: _Trial, share: float) -> float:
-    """Of the duplicates, the share that no other step drops: junk is copied more than prose. If the small sample
-    holds few of them, they are taken to fare like the other documents.
-    """
-    kept = small.fates["kept"].to_numpy()
-    is_copy = wide.fates["duplicate_of_source"].is_valid().to_numpy()[wide.in_small]
-    assumed = _FEW_COPIES * (1 - share) + 1e-9
-    return float((kept[is_copy].sum() + assumed * kept.sum() / max(len(kept), 1)) / (is_copy.sum() + assumed))
-
-
-def _share_of_copies(trial: _Trial) -> float:
-    """Copies that stand close together are sampled together, so they count once towards those that were missed."""
-    fates = {name: trial.fates[name] for name in trial.fates.column_names}
-    cluster = {
-        f"kept_{name}": pc.coalesce(fates[f"duplicate_of_{name}"], fates[name]) for name in ("source", "position")
-    }
-    places = pa.table({"probe": fates["source"], **cluster}).group_by(["probe", *cluster]).aggregate([])
-    seen = places.group_by(list(cluster)).aggregate([([], "count_all")])["count_all"].to_numpy()
-    if not len(seen):
+def _share_of_copies(small: _Trial, wide: _Trial, share: float) -> float:
+    """The documents that go only because they are duplicates. Junk is copied more than prose, so it matters which."""
+    fates, kept = wide.fates, small.fates["kept"].to_numpy()
+    if not fates.num_rows:
         return 0
-    fraction = min(trial.summary.read / trial.population, 1)
-    return max(1 - distinct_documents(seen, fraction) * fraction / trial.fates.num_rows, 0)
+    probes, homes, positions = (
+        column.to_numpy().astype(np.int64)
+        for column in (
+            fates["source"].cast(pa.int64()),
+            pc.coalesce(fates["duplicate_of_source"], fates["source"]).cast(pa.int64()),
+            pc.coalesce(fates["duplicate_of_position"], fates["position"]),
+        )
+    )
+    clusters = np.unique(homes << 32 | positions, return_inverse=True)[1]
+    # Copies that stand close together are sampled together, so they count once towards those that were missed.
+    seen = np.bincount(np.unique(clusters << 32 | probes) >> 32)
+    fraction = min(wide.summary.read / wide.population, 1)
+    is_copy = fates["duplicate_of_source"].is_valid().to_numpy()
+    missed = max(len(seen) - distinct_documents(seen, fraction) * fraction, 0)
+
+    def surviving(which: Array) -> float:
+        """Where the small sample holds few of these, they are taken to fare like the other documents."""
+        assumed, sampled = _FEW_COPIES * (1 - share) + 1e-9, kept[which[wide.in_small]]
+        return (sampled.sum() + assumed * kept.sum() / max(len(kept), 1)) / (len(sampled) + assumed)
+
+    # The missed copies are in small clusters, as those that were seen twice are.
+    return float(is_copy.sum() * surviving(is_copy) + missed * surviving(seen[clusters] == 2)) / fates.num_rows
 
 
 def _work_seconds(recipe: Recipe, first: _Trial, second: _Trial | None, share: float) -> float:
