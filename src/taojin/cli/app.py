@@ -1,5 +1,7 @@
 """The commands. The engine is imported inside them, so that help answers at once."""
 
+import atexit
+import gc
 import json
 import os
 import signal
@@ -27,6 +29,8 @@ from taojin.cli.options import (
     Workers,
 )
 from taojin.errors import TaojinError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports and records make many objects, and few cycles
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -216,6 +220,8 @@ def recipes(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers are the parallelism
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # the last collection would only walk Numba's objects
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -54,8 +54,7 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
     )
     kept = ledger["kept"].to_numpy()
     sources = ledger.group_by("source", use_threads=False).aggregate([([], "count_all"), ("kept", "sum")])
-    samples = ((first, table) for first, segment in region.segments(SAMPLE) for table in attempt.read([segment]))
-    sample = list(with_ledger(samples, ledger))
+    samples = [(first, table) for first, segment in region.segments(SAMPLE) for table in attempt.read([segment])]
     ledger = ledger.replace_schema_metadata(ledger.schema.metadata | {FINGERPRINT_KEY: job.fingerprint})
     checks_toxicity = any(stage.kind == "toxicity" for stage in job.stages)
     settled = Settled(
@@ -64,7 +63,7 @@ def settle_region(attempt: Attempt, region: Region, verdicts: Verdicts, columns:
         drops=[tally for tally in tallies(ledger) if tally.step],
         sources=[SourceCounts(row["source"], row["count_all"], row["kept_sum"]) for row in sources.to_pylist()],
         clusters=_largest_clusters(ledger),
-        sample=attempt.file().append(pa.concat_tables(sample, promote_options="default")) if sample else None,
+        sample=attempt.file().append(with_ledger(samples, ledger)) if samples else None,
         edits=_counts(pc.list_flatten(ledger["edits"])),
         languages=_counts(ledger["language"]),
         kept_languages=_counts(ledger["language"].filter(kept)),

@@ -1,5 +1,6 @@
 """The local engine: worker processes on this machine."""
 
+import gc
 import math
 import multiprocessing
 import os
@@ -146,6 +147,7 @@ def _as_worker(function: Callable[..., None], *arguments: Any) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_die_with_driver, daemon=True).start()
     pa.set_cpu_count(1)
+    gc.freeze()  # a collection would copy every page of the driver's objects
     function(*arguments)
 
 

@@ -23,7 +23,8 @@ from taojin.text.jit import Array
 from taojin.text.ragged import from_strings, to_strings
 
 MEASURED = "="  # the prefix that keeps the ledger's columns apart from the sample's own
-DOCUMENTS, _MOST_BYTES, _EXCERPT_BYTES = 3000, 24 << 20, 420
+DOCUMENTS, _EXCERPT_BYTES = 3000, 420
+_SHARE_OF_INPUT, _LEAST_BYTES, _MOST_BYTES = 0.01, 8 << 20, 24 << 20  # what the sample may cost
 
 
 def excerpts(texts: list[str]) -> list[str]:
@@ -55,7 +56,8 @@ class Sampler:
     def add(self, documents: Documents, outcome: Outcome, page: Page) -> None:
         """The outcome must be the last of the page."""
         sizes = documents.texts.sizes
-        chance = min(min(DOCUMENTS * (sizes.mean() + 20), _MOST_BYTES) / self._content_bytes, 1)
+        affordable = min(max(_SHARE_OF_INPUT * self._content_bytes, _LEAST_BYTES), _MOST_BYTES)
+        chance = min(min(DOCUMENTS * (sizes.mean() + 20), affordable) / self._content_bytes, 1)
         random = np.random.default_rng(xxhash.xxh3_64_intdigest(sizes.tobytes() + documents.sources[0].encode()))
         rows = np.flatnonzero((random.random(len(sizes)) < chance) & ~documents.drops.astype(bool))
         if not self._drawn or self._drawn[-1].page is not page:
@@ -87,11 +89,10 @@ class Sampler:
                 yield _table(own, own_weights, [""] * len(own), np.ones(len(own), bool))
                 continue
             table = _table(own, own_weights, to_strings(batch.all_texts), self._vetoed(batch))
+            columns = dict(zip(table.column_names, table.columns, strict=True))
             for name in batch.trail.numeric_signals():
-                table = table.append_column(
-                    MEASURED + name, pa.array(batch.signal(name), pa.float64(), from_pandas=True)
-                )
-            yield table.append_column(f"{MEASURED}language", pa.array(batch.languages, pa.string()))
+                columns[MEASURED + name] = pa.array(batch.signal(name), pa.float64(), from_pandas=True)
+            yield pa.table(columns | {f"{MEASURED}language": pa.array(batch.languages, pa.string())})
 
     def _vetoed(self, batch: Batch) -> Array:
         vetoed = np.zeros(len(batch), bool)
@@ -107,16 +108,16 @@ def _table(rows: Array, weights: Array, texts: list[str], vetoed: Array | None =
     return pa.table({"row": rows, "weight": weights, "text": pa.array(excerpts(texts), pa.string()), "vetoed": flags})
 
 
-def with_ledger(samples: Iterator[tuple[int, pa.Table]], ledger: pa.Table) -> Iterator[pa.Table]:
-    """For each page's first row and sample: the ledger's rows, with what was measured again in their gaps."""
-    for first_row, sample in samples:
-        rows = ledger.take(sample["row"].to_numpy() + first_row)
-        columns = {name: rows[name] for name in ("id", "source", "language", "step", "reason")}
-        for each in ledger.schema:
-            if pa.types.is_floating(each.type) or pa.types.is_integer(each.type):
-                columns[each.name] = rows[each.name].cast(pa.float64(), safe=False)
-        for name in sample.column_names[4:]:
-            columns[name[1:]] = pc.coalesce(columns.get(name[1:], sample[name]), sample[name])
-        vetoed = pc.coalesce(sample["vetoed"], pc.invert(rows["kept"]))
-        measured = {MEASURED + name: column for name, column in columns.items()}
-        yield pa.table({"weight": sample["weight"], "text": sample["text"], "vetoed": vetoed, **measured})
+def with_ledger(samples: list[tuple[int, pa.Table]], ledger: pa.Table) -> pa.Table:
+    """From each page's first row and sample: the ledger's rows, with what was measured again in their gaps."""
+    sample = pa.concat_tables([table for _, table in samples], promote_options="permissive").combine_chunks()
+    rows = ledger.take(np.concatenate([table["row"].to_numpy() + first_row for first_row, table in samples]))
+    columns = {name: rows[name] for name in ("id", "source", "language", "step", "reason")}
+    for each in ledger.schema:
+        if pa.types.is_floating(each.type) or pa.types.is_integer(each.type):
+            columns[each.name] = rows[each.name].cast(pa.float64(), safe=False)
+    for name in sample.column_names[4:]:
+        columns[name[1:]] = pc.coalesce(columns.get(name[1:], sample[name]), sample[name])
+    vetoed = pc.coalesce(sample["vetoed"], pc.invert(rows["kept"]))
+    measured = {MEASURED + name: column for name, column in columns.items()}
+    return pa.table({"weight": sample["weight"], "text": sample["text"], "vetoed": vetoed, **measured})

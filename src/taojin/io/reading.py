@@ -12,7 +12,7 @@ from taojin.io.storage import Location
 from taojin.text.jit import Array
 from taojin.text.ragged import Ragged, from_strings
 
-CHUNK_BYTES = 2 << 20
+CHUNK_BYTES = 4 << 20
 MOST_NESTING = 64
 TXT_UNITS = ("file", "line", "block")
 READER_REASONS = {

@@ -90,7 +90,7 @@ class LanguageModel:
         return np.unique(list(map(group_of, self.labels)), return_inverse=True)[1].astype(np.int32)
 
     def evidence(self, texts: Ragged, text: Tokenized) -> Evidence:
-        return Evidence(*_gather(texts, text, self.weights, self.families, self._groups))
+        return Evidence(*_gather(texts, text, self.weights, self.families.astype(np.int32), self._groups))
 
     def identify(self, texts: Ragged, text: Tokenized) -> Identified:
         evidence, scripts = self.evidence(texts, text), text.counts[:, SCRIPT]
@@ -174,7 +174,7 @@ def _read(
         if family == main:
             summed += count
             for label in range(len(total)):
-                total[label] += scores[label] if families[label] == main else 0
+                total[label] += scores[label] * (families[label] == np.int32(main))
     return summed, voters
 
 
@@ -203,20 +203,23 @@ def _read_window(
 
 @helper
 def _best(scores: Array) -> int:
-    most, best = scores[0], 0
+    """Two loops without an exit, which vectorise."""
+    most, none = scores[0], np.int32(len(scores))
     for label in range(len(scores)):
         most = max(most, scores[label])
-    while scores[best] != most:
-        best += 1
-    return best
+    best = none
+    for label in range(len(scores)):
+        best = min(best, np.int32(label) if scores[label] == most else none)
+    return best  # type: ignore[return-value]
 
 
 @helper
 def _lead(scores: Array, best: int, groups: Array) -> int:
     """How far the best class is ahead of every class outside its group."""
-    rival, none = np.int32(0), np.int32(0)
+    rival, none, own = np.int32(0), np.int32(0), groups[best]
     for label in range(len(scores)):
-        rival = max(rival, scores[label] if groups[label] != groups[best] else none)
+        score = scores[label]
+        rival = max(rival, score if groups[label] != own else none)
     return scores[best] - rival
 
 

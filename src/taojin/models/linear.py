@@ -7,10 +7,11 @@ import numpy as np
 
 from taojin.models.files import is_power_of_two, require
 from taojin.text.jit import Array, helper, kernel
+from taojin.text.vector import prefetch
 
 MOST_CLASSES = 4096
 _FULL_ROW_SHARE = 1 / 12  # from here on, adding a whole row with vector instructions is quicker
-_CHECK_SHIFT = 48
+_CHECK_SHIFT, _CACHE_LINE = 48, 64
 
 SLOT = np.dtype([("start", np.uint32), ("size", np.uint16), ("check", np.int16)])
 
@@ -95,19 +96,23 @@ def add_scores(weights: Weights, features: Array, scores: Array) -> None:
             total += weights.values[np.uint64(features[index] & mask)]
         scores[0] += total
         return
-    # Looking all up first lets their cache misses overlap.
+    # Each loop fetches for the next, so that the cache misses overlap.
+    for index in range(len(features)):
+        prefetch(weights.slots, features[index] & len(weights.slots) - 1)
     for index in range(len(features)):
         slot = weights.slots[_find(weights.slots, features[index])]
+        for line in range(slot["start"], slot["start"] + slot["size"], _CACHE_LINE):
+            prefetch(weights.values, line)
+        prefetch(weights.classes, slot["start"] * (slot["size"] != len(scores)))
         features[index] = np.int64(slot["start"]) << 16 | slot["size"]
     for index in range(len(features)):
         start, size = features[index] >> 16, features[index] & 0xFFFF
-        values, classes = weights.values[start : start + size], weights.classes[start : start + size]
         if size == len(scores):
-            for label in range(len(scores)):
-                scores[label] += values[label]
+            for label in range(size):
+                scores[np.uint64(label)] += weights.values[np.uint64(start + label)]
         else:
-            for entry in range(len(values)):
-                scores[classes[entry]] += values[entry]
+            for entry in range(start, start + size):
+                scores[weights.classes[np.uint64(entry)]] += weights.values[np.uint64(entry)]
 
 
 @helper

@@ -13,6 +13,7 @@ from taojin.text.hashing import combine
 from taojin.text.jit import Array, helper, kernel
 from taojin.text.ragged import Ragged, row
 from taojin.text.sampling import stretch
+from taojin.text.vector import prefetch
 
 UNITS_A_NAT = 12
 # Costs are negative log probabilities. A slot whose check is 0 is empty.
@@ -118,6 +119,11 @@ def _measure(tokens: Ragged, table: Array, unknown_cost: int) -> Array:
 @helper
 def _add_stretch(tokens: Array, context: int, table: Array, unknown_cost: int, totals: Array) -> None:
     """Adds the tokens, their cost, those known, and their gain. The first few tokens are only context."""
+    one = two = 0
+    for index in range(len(tokens)):
+        one, two, three = _extend(one, two, word_of(tokens[index]))
+        for key in (one, two, three):
+            prefetch(table, key & len(table) - 1)
     one = two = back_one = back_two = 0
     for index in range(len(tokens)):
         one, two, three = _extend(one, two, word_of(tokens[index]))

@@ -152,8 +152,9 @@ class Batch:
     def by_language(self, value_of: Callable[[str], Any], dtype: DTypeLike) -> Array:
         """A value for each document, from a function of its language's tag."""
         codes, tags = self.language_codes
-        present, index = np.unique(codes, return_inverse=True)
-        return np.array([value_of(tags[code]) for code in present.tolist()], dtype)[index]
+        present, values = np.flatnonzero(np.bincount(codes)), np.empty(len(tags), dtype)
+        values[present] = np.array([value_of(tags[code]) for code in present.tolist()], dtype)
+        return values[codes]
 
     @property
     def languages(self) -> list[str]:

@@ -41,17 +41,16 @@ class Trail:
 
     def signal(self, column: str, rows: Array) -> Array | None:
         """A numeric signal, with NaN where it was not measured."""
-        if column not in self.numeric_signals():
+        if column not in self._columns or not self._is_numeric(column):
             return None
         _, stored, missing = self._columns[column]
         return np.where(missing[rows], np.nan, stored[rows])
 
     def numeric_signals(self) -> list[str]:
-        return [
-            name
-            for name, (_, stored, _) in self._columns.items()
-            if stored.dtype != object and not name.startswith(EDITED)
-        ]
+        return list(filter(self._is_numeric, self._columns))
+
+    def _is_numeric(self, column: str) -> bool:
+        return self._columns[column][1].dtype != object and not column.startswith(EDITED)
 
     def to_table(self) -> pa.Table:
         fields = [pa.field("dropped_at", pa.int16()), pa.field("reason", pa.string())]

@@ -18,4 +18,5 @@ def family_of(text: Array, token: Record) -> int:
     """Of a word; 0 for any other token."""
     if token["kind"] != LETTER and token["kind"] != UNSPACED:
         return 0
-    return script_family(script_of(properties(decode(text, token["start"])[0])))
+    is_bare = token["kind"] == UNSPACED and token["chars"] == 1  # then its hash is its code point
+    return script_family(script_of(properties(token["hash"] if is_bare else decode(text, token["start"])[0])))

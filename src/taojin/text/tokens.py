@@ -19,10 +19,7 @@ MIXED = MARK
 
 TOKEN = np.dtype(
     [
-        (
-            "hash",
-            np.int64,
-        ),  # of the text with case and width folded; for a lone symbol or unspaced letter, its code point
+        ("hash", np.int64),  # with case and width folded; for a lone symbol or unspaced letter, its code point
         ("start", np.int32),  # in bytes, from the start of the document
         ("chars", np.uint16),
         ("kind", np.uint8),
@@ -43,6 +40,7 @@ _ASCII_WORD = np.isin(np.arange(256), _WORD_BYTES)
 _word_bits = byte_tester(_WORD_BYTES, 32)
 _visible_bits = byte_tester([*range(0x21, 0x80), *range(0xC0, 0x100)], 32)
 _newline_bits = byte_tester(b"\n", 32)
+_PLACE_STEP = 0x2545F4914F6CDD1D
 _BIT_5, _BIT_6 = 0x2020202020202020, 0x4040404040404040
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 if count < 8 else -1 for count in range(16)], np.int64)
 
@@ -89,10 +87,12 @@ def line_tokens(tokens: Array, line: Record) -> Array:
 
 @helper
 def sequence_hash(tokens: Array) -> int:
-    value = 1
+    """A sum of terms that each mix a token with its place, so that none waits for the one before."""
+    total = place = 0
     for index in range(len(tokens)):
-        value = combine(value, tokens[index]["hash"])
-    return value
+        place += _PLACE_STEP
+        total += combine(0, tokens[index]["hash"] ^ place)
+    return combine(1, total)
 
 
 @kernel

@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from taojin.text.jit import Array, helper
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = extending.intrinsic
-_I8, _I64 = ir.IntType(8), ir.IntType(64)
+_I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
 def _load(context: Any, builder: Any, array_type: Any, args: Any, kind: Any) -> Any:
@@ -30,6 +30,23 @@ def eight_bytes(typing: Any, text: Any, index: Any) -> Any:
 @intrinsic
 def count_bits(typing: Any, value: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(*args)
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element into the cache, without waiting for it. Any index is safe."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        data, pointer = context.make_array(array)(context, builder, args[0]).data, _I8.as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, _I32, _I32, _I32])
+        address = builder.bitcast(builder.gep(data, [args[1]]), pointer)
+        # For reading, into every level, as data.
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind), [address, *map(_I32, (0, 3, 1))]
+        )
+        return args[1]
+
+    return types.int64(array, types.int64), generate
 
 
 @helper

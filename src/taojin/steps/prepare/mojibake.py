@@ -18,6 +18,7 @@ _WINDOWS_TAILS = bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")
 _IS_TAIL = np.isin(np.arange(0x2123), [*range(0x80, 0xC0), *map(ord, _WINDOWS_TAILS)])
 _UTF8_AS_LATIN = re.compile(f"[\xc2-\xf4][\x80-\xbf{_WINDOWS_TAILS}]")
 _GBK_AS_LATIN = re.compile(f"[\xa1-\xfe]{{{_LEAST_GBK_BYTES}}}")
+_LONG_ASCII_RUN = re.compile(r"(?<=[ -~]{6})([ -~]{8,})(?=[ -~]{6})")
 _WIDE_RUN = re.compile(r"[^\x00-\x7f]{3}")
 _HAN = re.compile("[\u4e00-\u9fff]")
 
@@ -74,7 +75,10 @@ def repair(line: str) -> str:
 def _fix_western(line: str) -> str:
     import ftfy  # slow to import, and most runs meet little damage
 
-    return ftfy.fix_encoding(line)
+    # ftfy is slow, and looks only a few characters around the damage, so long ASCII runs wait outside.
+    pieces = _LONG_ASCII_RUN.split(line)
+    pieces[::2] = ftfy.fix_encoding("\n".join(pieces[::2])).split("\n")
+    return "".join(pieces)
 
 
 def _recode(line: str, read_as: str, written_in: str) -> str | None:

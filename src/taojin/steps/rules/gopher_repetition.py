@@ -6,18 +6,19 @@ import numpy as np
 from taojin.steps.base import Amount, Share, option
 from taojin.steps.batch import Batch
 from taojin.steps.rules.prose_rule import ProseRule, by_name, limits
-from taojin.text.hashing import combine, find_slot, seen_before, table_size
+from taojin.text.hashing import combine, seen_before, table_size
 from taojin.text.jit import Array, helper, kernel
 from taojin.text.layout import UNSPACED
 from taojin.text.ragged import row
 from taojin.text.repeats import repeated_lines
 from taojin.text.rewrite import mark
 from taojin.text.tokens import CHARS, Tokenized, sequence_hash
+from taojin.text.vector import lowest_bit
 
 _GRAMS = (*(f"top_{n}_gram" for n in (2, 3, 4)), *(f"repeated_{n}_grams" for n in range(5, 11)))
 _SIGNALS = ("repeated_paragraphs", "repeated_paragraph_chars", "repeated_lines", "repeated_line_chars", *_GRAMS)
 _GRAM_LIMITS = [f"max_{name}" for name in _GRAMS]
-_LONGEST_TOP, _LONGEST = 4, 10
+_LONGEST_TOP, _LONGEST, _EMPTY = 4, 10, 0xFFFFFFFF
 
 
 class GopherRepetition(ProseRule):
@@ -64,9 +65,13 @@ def _measure(text: Tokenized) -> Array:
     signals = np.zeros((len(text.counts), len(_SIGNALS)))
     most = 1
     for document in range(len(signals)):
-        most = max(most, len(row(text.tokens, document)))
-    keys, tallies = np.empty(table_size(most), np.int64), np.empty(table_size(most), np.int32)
-    places, hashes, slots = np.empty(most, np.int32), np.empty(most, np.int64), np.empty(most, np.int32)
+        most = max(most, len(row(text.tokens, document)) + 1)
+    keys, table, hashes = (
+        np.empty(table_size(most), np.int64),
+        np.empty(table_size(most), np.uint32),
+        np.empty(most, np.int64),
+    )
+    places, groups, tallies = np.empty(most, np.int32), np.empty(most, np.uint32), np.empty(most, np.int32)
     for document in range(len(signals)):
         tokens, lines, out = row(text.tokens, document), row(text.lines, document), signals[document]
         chars = max(text.counts[document, CHARS], 1)
@@ -74,7 +79,7 @@ def _measure(text: Tokenized) -> Array:
         out[0], out[1] = repeats / max(total, 1), repeated_chars / chars
         total, repeats, repeated_chars = repeated_lines(tokens, lines, keys)
         out[2], out[3] = repeats / max(total, 1), repeated_chars / chars
-        _measure_grams(tokens, places, hashes, slots, keys, tallies, chars, out[4:])
+        _measure_grams(tokens, places, hashes, groups, table, tallies, chars, out[4:])
     return signals
 
 
@@ -97,7 +102,7 @@ def _repeated_paragraphs(tokens: Array, lines: Array, keys: Array) -> tuple[int,
 
 @helper
 def _measure_grams(
-    tokens: Array, places: Array, hashes: Array, slots: Array, keys: Array, tallies: Array, chars: int, out: Array
+    tokens: Array, places: Array, hashes: Array, groups: Array, table: Array, tallies: Array, chars: int, out: Array
 ) -> None:
     """An n-gram can repeat only where its first n - 1 tokens do, so each round extends just those places."""
     count = len(tokens)
@@ -105,45 +110,66 @@ def _measure_grams(
         places[place], hashes[place] = place, combine(1, tokens[place]["hash"])
     for n in range(2, _LONGEST + 1):
         count -= count > 0 and places[count - 1] + n > len(tokens)
-        size = table_size(count)
-        _tally(tokens[n - 1 :], places[:count], hashes, slots, keys[:size], tallies[:size])
-        count = _keep_repeated(places[:count], hashes, slots, tallies)
+        for index in range(count):
+            hashes[index] = combine(hashes[index], tokens[np.uint64(places[index] + n - 1)]["hash"])
+        _group(hashes[: count + 1], table[: table_size(count)], groups)
+        _tally(groups[: count + 1], tallies)
+        count = _keep_repeated(places[:count], hashes, groups, tallies)
         if count == 0:
             return
         if n <= _LONGEST_TOP:
-            out[n - 2] = _top_gram_chars(tokens, n, places[:count], slots, tallies) / chars
+            out[n - 2] = _top_gram_chars(tokens, n, places[:count], groups, tallies) / chars
         else:
-            out[n - 2] = _repeated_gram_chars(tokens, n, places[:count], slots, tallies) / chars
+            out[n - 2] = _repeated_gram_chars(tokens, n, places[:count], groups, tallies) / chars
+
+
+# A store whose address comes from the load just before it stalls the next loads. So these loops read one value ahead,
+# which is why their arrays have a spare one, or take their addresses from a mask of bits.
 
 
 @helper
-def _tally(last_tokens: Array, places: Array, hashes: Array, slots: Array, keys: Array, tallies: Array) -> None:
-    mark(keys, 0, len(keys), 0)
-    mark(tallies, 0, len(tallies), 0)
-    for index in range(len(places)):
-        key = hashes[index] = combine(hashes[index], last_tokens[np.uint64(places[index])]["hash"])
-        slot = np.uint64(find_slot(keys, key))
-        keys[slot], slots[index] = key, slot
-        tallies[slot] += 1
+def _group(hashes: Array, table: Array, groups: Array) -> None:
+    """Give each hash the index of its first occurrence. The table holds only those indexes, to stay in the cache."""
+    mark(table, 0, len(table), _EMPTY)
+    ahead = hashes[0]
+    for index in range(len(hashes) - 1):
+        key, ahead, own = ahead, hashes[np.uint64(index + 1)], np.uint32(index)
+        slot = key & len(table) - 1
+        while hashes[min(table[np.uint64(slot)], own)] != key:
+            slot = slot + 1 & len(table) - 1
+        table[np.uint64(slot)] = groups[index] = min(table[np.uint64(slot)], own)
 
 
 @helper
-def _keep_repeated(places: Array, hashes: Array, slots: Array, tallies: Array) -> int:
+def _tally(groups: Array, tallies: Array) -> None:
+    mark(tallies, 0, len(groups), 0)
+    ahead = groups[0]
+    for index in range(1, len(groups)):
+        group, ahead = ahead, groups[np.uint64(index)]
+        tallies[group] += 1
+
+
+@helper
+def _keep_repeated(places: Array, hashes: Array, groups: Array, tallies: Array) -> int:
     kept = 0
-    for index in range(len(places)):
-        to = np.uint64(kept)
-        places[to], hashes[to], slots[to] = places[index], hashes[index], slots[index]
-        kept += tallies[np.uint64(slots[index])] > 1
+    for start in range(0, len(places), 64):
+        repeated = 0
+        for index in range(min(start + 64, len(places)) - 1, start - 1, -1):
+            repeated = repeated << 1 | (tallies[groups[np.uint64(index)]] > 1)
+        while repeated:
+            at, to = np.uint64(start + lowest_bit(repeated)), np.uint64(kept)
+            places[to], hashes[to], groups[to] = places[at], hashes[at], groups[at]
+            kept, repeated = kept + 1, repeated & repeated - 1
     return kept
 
 
 @helper
-def _top_gram_chars(tokens: Array, n: int, places: Array, slots: Array, tallies: Array) -> int:
+def _top_gram_chars(tokens: Array, n: int, places: Array, groups: Array, tallies: Array) -> int:
     """The length of the commonest n-gram, with spaces, times its count."""
     most = start = length = 0
     for index in range(len(places)):
-        if tallies[np.uint64(slots[index])] > most:
-            most, start = tallies[slots[index]], places[index]
+        if tallies[groups[index]] > most:
+            most, start = tallies[groups[index]], places[index]
     for index in range(start, start + n):
         spaced = index > start and tokens[index]["kind"] != UNSPACED and tokens[index - 1]["kind"] != UNSPACED
         length += tokens[index]["chars"] + spaced
@@ -151,15 +177,15 @@ def _top_gram_chars(tokens: Array, n: int, places: Array, slots: Array, tallies:
 
 
 @helper
-def _repeated_gram_chars(tokens: Array, n: int, places: Array, slots: Array, tallies: Array) -> int:
+def _repeated_gram_chars(tokens: Array, n: int, places: Array, groups: Array, tallies: Array) -> int:
     """The characters in n-grams met before, reading left to right and skipping past each. Zeroes the tallies met."""
     chars = resume = 0
     for index in range(len(places)):
         if places[index] < resume:
             continue
-        if tallies[slots[index]] == 0:
+        if tallies[groups[index]] == 0:
             resume = places[index] + n
             for token in range(places[index], resume):
                 chars += tokens[token]["chars"]
-        tallies[slots[index]] = 0
+        tallies[groups[index]] = 0
     return chars
