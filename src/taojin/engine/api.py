@@ -192,7 +192,7 @@ def _check_scores_target(target: Location, sources: list[Source], overwrite: boo
 
 def prepare(job: Job, sources: list[Source], observer: Observer) -> tuple[list[Unit], dict[int, Cursor]]:
     if not any(CACHE_FOLDER.glob("*/tokens*.nbi")):
-        observer.note("compiling the text kernels, which takes about a minute the first time")
+        observer.note("compiling the text kernels, which takes about 40 seconds the first time")
     for stage in job.stages:
         stage.step.prepare()
     check_rereadable(job, sources)

@@ -134,11 +134,11 @@ def _gather(
         utf8, tokens, total = row(texts, document), row(text.tokens, document), sums[document]
         main = script_family(text.counts[document, SCRIPT])
         for windows in (_GLANCE, _LONGER_LOOK):
-            count, voters = _read(
+            count, voters, is_whole = _read(
                 utf8, tokens, main, weights, families, groups, features, scores, votes[:windows], total
             )
             counts[document], third[document] = count, _share_beyond_two(votes[:voters])
-            if third[document] == 0 and _lead(total, _best(total), alone) > _CLEAR_LEAD * count:
+            if is_whole or (third[document] == 0 and _lead(total, _best(total), alone) > _CLEAR_LEAD * count):
                 break
     return sums, counts, third
 
@@ -155,14 +155,18 @@ def _read(
     scores: Array,
     votes: Array,
     total: Array,
-) -> tuple[int, int]:
-    """Read a window for each of `votes`, summing those in the main script. Returns the features and votes counted."""
+) -> tuple[int, int, bool]:
+    """Read a window for each of `votes`, summing those in the main script.
+
+    Returns the features and the votes counted, and whether the windows covered the whole text.
+    """
     mark(total, 0, len(total), 0)
-    index = summed = voters = 0
+    index = summed = voters = skipped = 0
     for window in range(len(votes)):
         # The last window seeks the main script from the top, if the others missed it.
         seeks = window == len(votes) - 1 and summed == 0
         start = 0 if seeks else max(index, len(tokens) * window // len(votes) * (len(tokens) > 8 * len(votes)))
+        skipped += start > index
         index, count, family, is_full = _read_window(text, tokens, start, main, seeks, features)
         if count == 0:
             continue
@@ -175,7 +179,7 @@ def _read(
             summed += count
             for label in range(len(total)):
                 total[label] += scores[label] * (families[label] == np.int32(main))
-    return summed, voters
+    return summed, voters, not skipped and index == len(tokens)
 
 
 @helper

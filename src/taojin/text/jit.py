@@ -2,16 +2,20 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import platformdirs
+from filelock import FileLock
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Record = Any  # one element of a structured array
 Function = TypeVar("Function", bound=Callable[..., Any])
+_SECONDS_TO_WAIT = 60
 
 
 def _cache_folder() -> Path:
@@ -33,11 +37,20 @@ def kernel(function: Function) -> Function:
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     try:
         compiled.enable_caching()
+        compiled.compile = partial(_one_at_a_time, compiled.compile, f"{function.__module__}.{function.__name__}")
     except RuntimeError:  # no folder is writable: compile in every run
         pass
     finally:
         numba.config.CACHE_DIR = users_folder
     return compiled
+
+
+def _one_at_a_time(compile: Callable[[Any], Any], name: str, signature: Any) -> Any:
+    """One process compiles a kernel, and the others that need it wait and load the result."""
+    with ExitStack() as held:
+        with suppress(OSError, NotImplementedError):  # without a lock, each compiles for itself
+            held.enter_context(FileLock(CACHE_FOLDER / f"{name}.lock", _SECONDS_TO_WAIT))
+        return compile(signature)
 
 
 def helper(function: Function) -> Function:

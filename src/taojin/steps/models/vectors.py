@@ -82,7 +82,8 @@ class VectorStep(NeuralStep):
 
 def unit(vectors: Array) -> Array:
     vectors = vectors.astype(np.float32)
-    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-20)[:, None]
+    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-20)[:, None]
+    return vectors
 
 
 def unpack(column: pa.ChunkedArray, dimensions: int | None = None) -> Array:

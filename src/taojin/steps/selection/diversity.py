@@ -69,7 +69,7 @@ def _cap(sizes: Array, share: float) -> int:
 
 def _vectors(keys: pa.Table, weights: Array, dimensions: int | None = None) -> Array:
     if "words" in keys.column_names:
-        return unit(folded(words_of(keys["words"]), weights))
+        return folded(words_of(keys["words"]), weights)
     return unpack(keys["vector"], dimensions)
 
 
@@ -78,7 +78,7 @@ def _train(attempt: Attempt, sample: list[Segment], clusters: int) -> Segment:
     if "words" in keys.column_names:
         counts = word_counts(words_of(keys["words"]))
         weights = np.log((keys.num_rows + 1) / counts.clip(1)) * (counts > 1)
-    centres, topics = find_topics(_vectors(keys, weights), clusters)
+    centres, topics = find_topics(unit(_vectors(keys, weights)), clusters)
     first = attempt.file().append(pa.table({"weight": weights}))
     last = attempt.file().append(pa.table({"centre": to_column(centres), "topic": topics.astype(np.int32)}))
     return Segment(first.file, first.start, last.end)
