@@ -59,6 +59,25 @@ def test_tokens_lines_and_counts(texts):
     assert len(set(hashes.values())) == len(hashes)
 
 
+@given(
+    st.lists(
+        st.text("aZ7", max_size=18)
+        | st.text(st.characters(max_codepoint=0x7F) | st.sampled_from("é\u0301中"), max_size=2),
+        min_size=20,
+        max_size=90,
+    )
+)
+def test_a_text_has_the_same_tokens_near_its_end_as_far_from_it(pieces):
+    """The last bytes are read a character at a time, and the others in blocks."""
+    parts = ["".join(pieces[at : at + 4]) + " " for at in range(0, len(pieces), 4)]
+    whole, apart = tokenize(from_strings(["".join(parts) + "\n" * 80])), tokenize(from_strings([*parts, "\n" * 80]))
+    facts = ["hash", "chars", "kind", "glued"]
+    assert whole.tokens.values[facts][: whole.tokens.ends[-1]].tolist() == (
+        apart.tokens.values[facts][: apart.tokens.ends[-1]].tolist()
+    )
+    assert whole.counts[0, :-1].tolist() == apart.counts[:, :-1].sum(axis=0).tolist()
+
+
 @given(st.lists(mixed_text, max_size=4))
 def test_folding(texts):
     assert to_strings(fold_texts(from_strings(texts))) == list(map(folded, texts))

@@ -10,9 +10,23 @@ import numpy as np
 from taojin.text.characters import byte_at, decode, fold, kind_of, properties, script_of
 from taojin.text.hashing import append_char, combine, roll
 from taojin.text.jit import Array, Record, helper, kernel, slicer
-from taojin.text.layout import CONTROL, DIGIT, KINDS, LETTER, MARK, NEWLINE, RARE_HAN, SCRIPTS, SPACE, UNSPACED
+from taojin.text.layout import (
+    CONTROL,
+    DIGIT,
+    KINDS,
+    LETTER,
+    MARK,
+    NEWLINE,
+    PUNCTUATION,
+    RARE_HAN,
+    SCRIPTS,
+    SPACE,
+    STOP,
+    SYMBOL,
+    UNSPACED,
+)
 from taojin.text.ragged import Arena, Ragged, row
-from taojin.text.vector import byte_tester, count_bits, eight_bytes, lowest_bit
+from taojin.text.vector import bit_length, byte_tester, count_bits, eight_bytes, lowest_bit
 
 # A token has the kind of its characters. One with both letters and digits is MIXED.
 MIXED = MARK
@@ -35,14 +49,21 @@ CHARS, WORDS, HAN, RARE, SCRIPT = range(KINDS, KINDS + 5)
 
 _LATIN, _HANI, _HANS, _HANT, _HIRA, _KANA = map(SCRIPTS.index, ("Latn", "Hani", "Hans", "Hant", "Hira", "Kana"))
 _SCRIPT_COUNT = len(SCRIPTS)
-_WORD_BYTES = [byte for byte in range(128) if chr(byte).isalnum()]
-_ASCII_WORD = np.isin(np.arange(256), _WORD_BYTES)
-_word_bits = byte_tester(_WORD_BYTES, 32)
-_visible_bits = byte_tester([*range(0x21, 0x80), *range(0xC0, 0x100)], 32)
-_newline_bits = byte_tester(b"\n", 32)
 _PLACE_STEP = 0x2545F4914F6CDD1D
-_BIT_5, _BIT_6 = 0x2020202020202020, 0x4040404040404040
-_FIRST_BYTES = np.array([(1 << 8 * count) - 1 if count < 8 else -1 for count in range(16)], np.int64)
+
+_BLOCK, _LONGEST_SHORT_WORD, _BIT_5 = 64, 15, 0x2020202020202020
+_ASCII_KINDS = np.array([kind_of(properties(byte)) for byte in range(128)], np.uint8)
+_ASCII_WORD = np.isin(np.arange(256), np.flatnonzero(_ASCII_KINDS <= DIGIT))
+_letter_bits, _digit_bits, _punctuation_bits, _stop_bits = (
+    byte_tester(np.flatnonzero(kind == _ASCII_KINDS).tolist(), _BLOCK) for kind in (LETTER, DIGIT, PUNCTUATION, STOP)
+)
+_space_bits, _newline_bits = byte_tester(b" ", _BLOCK), byte_tester(b"\n", _BLOCK)
+_printable_bits = byte_tester(range(0x20, 0x7F), _BLOCK)
+_visible_bits = byte_tester([*range(0x21, 0x80), *range(0xC0, 0x100)], _BLOCK)
+# By a word's length: the bytes that it fills of its first and second eight, and the weight of the first in its hash.
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 if count < 8 else -1 for count in range(_LONGEST_SHORT_WORD + 1)])
+_LATER_BYTES = _FIRST_BYTES[(np.arange(len(_FIRST_BYTES)) - 8).clip(0)]
+_LOW_WEIGHTS = np.where(_LATER_BYTES, roll(1, 0, 0, 0), 1)
 
 
 class Tokenized(NamedTuple):
@@ -101,10 +122,11 @@ def _room_needed(texts: Ragged) -> tuple[int, int]:
     tokens = lines = 0
     for document in range(len(texts.starts)):
         text = row(texts, document)
-        for index in range(0, len(text) - 31, 32):
-            tokens += count_bits(_visible_bits(text, index) & ~(_word_bits(text, index) & _word_bits(text, index) << 1))
+        for index in range(0, len(text) - _BLOCK + 1, _BLOCK):
+            letters = _letter_bits(text, index)
+            tokens += count_bits(_visible_bits(text, index) & ~(letters & letters << 1))
             lines += count_bits(_newline_bits(text, index))
-        tokens, lines = tokens + len(text) % 32, lines + len(text) % 32 + 1
+        tokens, lines = tokens + len(text) % _BLOCK, lines + len(text) % _BLOCK + 1
     return tokens, lines
 
 
@@ -131,8 +153,8 @@ def _scan(text: Array, tokens: Array, lines: Array, counts: Array, scripts: Arra
     glued = False
     while index < len(text):
         if byte_at(_ASCII_WORD, byte_at(text, index)):
-            index, taken, glued = _scan_short_words(text, index, glued, tokens[token_count:], counts)
-            token_count, words, scripts[_LATIN] = token_count + taken, words + taken, scripts[_LATIN] + taken
+            index, taken, more_words, latin, glued = _scan_ascii(text, index, glued, tokens[token_count:], counts)
+            token_count, words, scripts[_LATIN] = token_count + taken, words + more_words, scripts[_LATIN] + latin
             if taken:
                 continue
         code, size = decode(text, index)
@@ -143,13 +165,8 @@ def _scan(text: Array, tokens: Array, lines: Array, counts: Array, scripts: Arra
             _set_word(tokens[np.uint64(token_count)], value, index, length, digits, glued)
             counts[LETTER], counts[DIGIT] = counts[LETTER] + length - digits, counts[DIGIT] + digits
             scripts[script_of(props)] += 1
-            index, tails, token_count, words, glued = (
-                end,
-                tails + end - index - length,
-                token_count + 1,
-                words + 1,
-                True,
-            )
+            index, tails = end, tails + end - index - length
+            token_count, words, glued = token_count + 1, words + 1, True
             continue
         counts[np.uint64(kind)] += 1
         if kind == MARK:
@@ -173,31 +190,58 @@ def _scan(text: Array, tokens: Array, lines: Array, counts: Array, scripts: Arra
 
 
 @helper
-def _scan_short_words(text: Array, index: int, glued: bool, tokens: Array, counts: Array) -> tuple[int, int, bool]:
-    """Take ASCII words of up to 15 characters and the space after each, with no loop over characters.
+def _scan_ascii(text: Array, index: int, glued: bool, tokens: Array, counts: Array) -> tuple[int, int, int, int, bool]:
+    """Take printable ASCII, a block at a time. A bit for each byte says where tokens start, so none waits for another.
 
-    Returns where it stopped, how many it took, and whether the next token is glued.
+    Returns where it stopped, the tokens, the words, those that start with a letter, and whether the next is glued.
     """
-    start, taken, spaces, all_digits = index, 0, 0, 0
-    while index + 32 <= len(text):
-        length = lowest_bit(~_word_bits(text, index))
-        if np.uint64(length - 1) >= 15 or byte_at(text, index + length) >= 0x80:
+    taken = words = latin = 0
+    while index + _BLOCK + _LONGEST_SHORT_WORD + 1 <= len(text):
+        letters, digits = _letter_bits(text, index), _digit_bits(text, index)
+        in_word, spaces = letters | digits, _space_bits(text, index)
+        size = _plain_size(text, index, in_word)
+        if size == 0:
             break
-        # Setting bit 5 lowers a letter and leaves a digit. Bit 6 is set in letters only.
-        low = (eight_bytes(text, index) | _BIT_5) & _FIRST_BYTES[np.uint64(length)]
-        high = (eight_bytes(text, index + 8) | _BIT_5) & _FIRST_BYTES[np.uint64(max(length - 8, 0))]
-        digits = length - count_bits(low & _BIT_6 | (high & _BIT_6) >> 1)
-        _set_word(tokens[np.uint64(taken)], roll(low, high, 0, 0) if length > 8 else low, index, length, digits, glued)
-        glued = byte_at(text, index + length) != 0x20
-        index, taken, spaces, all_digits = (
-            index + length + (not glued),
-            taken + 1,
-            spaces + (not glued),
-            all_digits + digits,
-        )
-    counts[SPACE], counts[DIGIT] = counts[SPACE] + spaces, counts[DIGIT] + all_digits
-    counts[LETTER] += index - start - spaces - all_digits
-    return index, taken, glued
+        block = (1 << size) - 1
+        starts, after_visible = ~spaces & ~(in_word & in_word << 1) & block, ~spaces << 1 | glued
+        words, latin = words + count_bits(starts & in_word), latin + count_bits(starts & letters)
+        while starts:
+            at = lowest_bit(starts)
+            chars = lowest_bit(~(in_word >> at))
+            _set_ascii(tokens[np.uint64(taken)], text, index + at, chars, digits >> at, after_visible >> at & 1 != 0)
+            taken, starts = taken + 1, starts & starts - 1
+        stops, marks = _stop_bits(text, index) & block, _punctuation_bits(text, index) & block
+        counts[LETTER] += count_bits(letters & block)
+        counts[DIGIT] += count_bits(digits & block)
+        counts[SPACE] += count_bits(spaces & block)
+        counts[STOP] += count_bits(stops)
+        counts[PUNCTUATION] += count_bits(marks)
+        counts[SYMBOL] += count_bits(block & ~(in_word | spaces | stops | marks))
+        index, glued = index + size, after_visible >> size & 1 != 0
+    return index, taken, words, latin, glued
+
+
+@helper
+def _plain_size(text: Array, index: int, in_word: int) -> int:
+    """How much of a block is printable ASCII, up to any word that is long or may go on beyond it."""
+    long = in_word & in_word >> 1
+    long &= long >> 2
+    long &= long >> 4
+    size = lowest_bit(~_printable_bits(text, index) | (long & long >> 8) | 1 << _BLOCK - 2)
+    may_go_on = in_word >> size & 1 != 0 or byte_at(text, index + size) >= 0x80
+    return bit_length(~in_word & (1 << size) - 1) if may_go_on else size
+
+
+@helper
+def _set_ascii(token: Record, text: Array, start: int, chars: int, digit_bits: int, glued: bool) -> None:
+    """A word of `chars` characters, or with 0 of them a symbol."""
+    first, whole = byte_at(text, start), (1 << chars) - 1
+    # Setting bit 5 lowers a letter and leaves a digit.
+    low = (eight_bytes(text, start) | _BIT_5) & _FIRST_BYTES[np.uint64(chars)]
+    high = (eight_bytes(text, start + 8) | _BIT_5) & _LATER_BYTES[np.uint64(chars)]
+    value = low * _LOW_WEIGHTS[np.uint64(chars)] + high + first * (chars == 0)
+    is_mixed = (digit_bits & whole != 0) & (digit_bits & whole != whole)
+    _set_token(token, value, start, max(chars, 1), MIXED if is_mixed else byte_at(_ASCII_KINDS, first), glued)
 
 
 @helper

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from taojin.text.jit import Array, helper
 
@@ -52,6 +52,11 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 @helper
 def lowest_bit(bits: int) -> int:
     return trailing_zeros(bits)
+
+
+@helper
+def bit_length(bits: int) -> int:
+    return 64 - leading_zeros(bits)
 
 
 def byte_tester(members: Iterable[int], width: int) -> Callable[[Array, int], int]:
