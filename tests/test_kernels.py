@@ -143,9 +143,8 @@ def test_signatures_are_the_same_in_every_release():
 @pytest.fixture(scope="module")
 def every_step():
     optional = {"urls": True, "emoji": True, "symbols": True, "longest_run": 2}
-    return [
-        taojin.Pipeline([step]) for step in [*BUILT_IN, {"strip_noise": optional}] if step not in ("exact", "minhash")
-    ]
+    steps = [step for step, layer in BUILT_IN.items() if layer not in ("duplicates", "selection")]
+    return [taojin.Pipeline([step]) for step in [*steps, {"strip_noise": optional}]]
 
 
 @given(

@@ -1,5 +1,6 @@
 """Cutting the input into slices, one for each scan task. The cuts follow from the input alone."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -29,7 +30,7 @@ class Unit(NamedTuple):
 
 def plan_units(sources: Sequence[Source], options: ReadOptions) -> list[Unit]:
     total = sum(whole(source).content_bytes + _BYTES_TO_OPEN for source in sources)
-    target = min(max(total // _SLICES_WANTED // CHUNK_BYTES, 1) * CHUNK_BYTES, _MOST_SLICE_BYTES)
+    target = min(math.ceil(total / _SLICES_WANTED / CHUNK_BYTES) * CHUNK_BYTES, _MOST_SLICE_BYTES)
     units: list[Unit] = []
     room = 0
     for source in sources:

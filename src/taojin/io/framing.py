@@ -87,5 +87,6 @@ class FramedReader(Reader):
         head = location.read(0, min(size, HEAD_BYTES))
         if not (is_plain_utf8(head, self.options.encoding) and is_lines(head)):
             return [whole]
-        cuts = pairwise([*range(0, size, target_bytes), size])
+        # A little short, so that the end of the last line seldom makes a chunk of its own.
+        cuts = pairwise([*range(0, size, target_bytes - target_bytes // 128), size])
         return [Piece(whole.source, start, end, end - start, end - start) for start, end in cuts]
