@@ -4,6 +4,7 @@ import pytest
 from helpers import ENGLISH, cli, edited, jsonl, ledger, measured, records, write
 
 import taojin
+from taojin.io.reading import CHUNK_BYTES
 
 KEY_BODY = "MIIBVgIBADANBgkqhkiG9w0BAQEFAASCAUAwggE8AgEAAkEA"
 
@@ -123,9 +124,8 @@ class Fail(taojin.Step):
 """
     write(tmp_path / "fail.py", step)
     documents = jsonl([f"{ENGLISH} {secret}", f"{ENGLISH} {secret}", f"short {secret}"])
-    write(
-        tmp_path / "in/a.jsonl", documents + f'{{"text": "{secret}\n{{"{secret}": 1}}\n'.encode() + b" \n" * 1_500_000
-    )
+    padding = (b" " * 99 + b"\n") * (CHUNK_BYTES // 80)  # so that this file's task ends before the next one fails
+    write(tmp_path / "in/a.jsonl", documents + f'{{"text": "{secret}\n{{"{secret}": 1}}\n'.encode() + padding)
     write(tmp_path / "in/b.jsonl", [f"last {secret}"])
     for name, steps in (("whole", []), ("failed", ["fail.py:Fail"])):
         write(tmp_path / "recipe.yaml", json.dumps({"steps": [*steps, "length", "exact", "minhash", "pii"]}))

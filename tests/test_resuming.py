@@ -100,7 +100,7 @@ def test_a_killed_run_goes_on_inside_a_large_file(tmp_path, content, unbroken, n
     assert job.run().returncode == 0
     assert all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in workers)
     assert data_bytes(job.out) == unbroken
-    assert 0 < job.seen() < DOCUMENTS * 0.35
+    assert 0 < job.seen() < DOCUMENTS / 2  # each worker may lose one slice
     assert not any(path.is_file() for path in (tmp_path / "work").rglob("*"))
 
 

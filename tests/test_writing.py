@@ -12,6 +12,7 @@ from helpers import ENGLISH, corpus, data_bytes, records, write
 import taojin
 from taojin.io.writers import OUTPUT_FORMATS
 
+FORMATS = [name for name in OUTPUT_FORMATS if name != "mindrecord"]  # which test_mindspore.py covers
 TYPED = pa.table(
     {
         "doc": pa.array([{"text": "a@example.com", "n": 1}, {"text": "b", "n": None}, {"text": "b", "n": 3}]),
@@ -25,7 +26,7 @@ TYPED = pa.table(
 )
 
 
-@pytest.mark.parametrize("output_format", OUTPUT_FORMATS)
+@pytest.mark.parametrize("output_format", FORMATS)
 def test_shards_load_in_duckdb_and_datasets(tmp_path, monkeypatch, output_format):
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     source, expected = write(tmp_path / "in.jsonl", corpus(3000)), corpus(3000)
@@ -113,7 +114,7 @@ def test_signals_and_dropped_documents_on_request(tmp_path, output_format):
     ]
 
 
-@pytest.mark.parametrize("output_format", OUTPUT_FORMATS)
+@pytest.mark.parametrize("output_format", FORMATS)
 @pytest.mark.parametrize("content", [[], ["too short"]])
 def test_nothing_kept_is_still_a_whole_folder(tmp_path, output_format, content):
     summary = taojin.run(
