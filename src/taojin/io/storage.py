@@ -7,6 +7,7 @@ import posixpath
 import shutil
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
@@ -17,6 +18,7 @@ from fsspec.implementations.local import LocalFileSystem
 from taojin.errors import TaojinError, UsageError, import_extra
 
 PARTIAL_SUFFIX = ".partial"
+_REMOVERS = 8
 STATE_FOLDER = ".taojin"  # marks an output folder
 _BLOCK_BYTES = 8 << 20
 _LOCAL = LocalFileSystem(auto_mkdir=True)
@@ -167,6 +169,11 @@ class Location:
 
     def remove_tree(self) -> None:
         if self.is_local:
+            # Freeing gigabytes keeps a core busy, and the other cores are idle by now.
+            with ThreadPoolExecutor(_REMOVERS) as removers:
+                for folder, _, names in () if os.path.islink(self.path) else os.walk(self.path):
+                    for first in range(min(len(names), _REMOVERS)):
+                        removers.submit(_remove_files, folder, names[first::_REMOVERS])
             shutil.rmtree(self.path, ignore_errors=True)
         else:
             with suppress(FileNotFoundError):
@@ -176,6 +183,11 @@ class Location:
         if self.is_local:
             with suppress(OSError):
                 os.rmdir(self.path)
+
+
+def _remove_files(folder: str, names: list[str]) -> None:
+    for name in names:
+        os.remove(os.path.join(folder, name))
 
 
 def is_storage_error(error: BaseException) -> bool:
