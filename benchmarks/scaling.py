@@ -1,11 +1,33 @@
-"""Peak memory on your JSONL file and on a tenth of it, and the output and time of one worker and of two."""
+"""One worker against two on your JSONL file, the peak memory against that on a tenth, and what each phase costs."""
 
 import argparse
 import hashlib
+import json
+import subprocess
 import tempfile
+from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 from common import TAOJIN, head, megabytes, run
+
+
+def print_phases(command, out):
+    """With one worker, so that a phase's seconds are one core's."""
+    seconds, stored, phase, began = Counter(), {}, "start-up", datetime.now().astimezone()
+    with subprocess.Popen([*command, "--log-format", "json"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
+        for event in map(json.loads, run.stderr):
+            if event["event"] in ("phase", "done"):
+                now = datetime.fromisoformat(event["time"])
+                seconds[phase] += (now - began).total_seconds()
+                phase, began = event.get("phase", "").partition("/")[0], now
+                if phase == "write-data":
+                    stored = {path: path.stat().st_size for path in out.glob(".taojin/work/*/**/*.*") if path.is_file()}
+    for name, value in seconds.items():
+        own = [(path, size) for path, size in stored.items() if {name, f"step-{name}"} & set(path.parts)]
+        tasks, size = sum(path.suffix == ".done" for path, _ in own), sum(size for _, size in own) / 1e6
+        print(f"  {name:12}{value:7.1f} s {tasks:6} tasks {len(own):6} work files {size:8.0f} MB")
+    return sum(seconds.values())
 
 
 def main():
@@ -14,22 +36,24 @@ def main():
     parser.add_argument("--recipe", default="default")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        out = Path(name, "out")
 
-        def measure(source, workers):
-            options = ("--recipe", args.recipe, "--workers", workers, "--overwrite")
-            cpu, wall, peak = run(*TAOJIN, "run", source, "-o", out, *options)
-            digest = [hashlib.file_digest(path.open("rb"), "sha256").digest() for path in sorted(out.glob("data/*"))]
-            print(
-                f"{megabytes(source):8.0f} MB, {workers} workers: {wall:6.1f} s, {cpu:6.1f} CPU s, peak {peak:4.0f} MB"
-            )
-            return wall, peak, digest
+        def command(source, out, workers):
+            return [*TAOJIN, "run", source, "-o", Path(name, out), "--recipe", args.recipe, "--workers", str(workers)]
 
-        measure(head(args.corpus, 1, Path(name, "warm.jsonl")), 1)
-        tenth = head(args.corpus, megabytes(args.corpus) / 10, Path(name, "tenth.jsonl"))
-        one, two, whole = measure(tenth, 1), measure(tenth, 2), measure(args.corpus, 2)
-        print(f"two workers: {one[0] / two[0]:.2f}x as fast, {'the same' if one[2] == two[2] else 'DIFFERENT'} bytes")
-        print(f"ten times the input: {whole[1] / two[1]:.2f}x the memory, {whole[0] / two[0]:.1f}x the time")
+        def with_two(source, out):
+            cpu, wall, peak = run(*command(source, out, 2))
+            print(f"{megabytes(source):.0f} MB, 2 workers: {wall:.1f} s, {cpu:.1f} CPU s, peak {peak:.0f} MB")
+            return wall
+
+        def digests(out):
+            return [hashlib.file_digest(path.open("rb"), "md5").digest() for path in sorted(Path(name, out).glob("data/*"))]
+
+        run(*command(head(args.corpus, 1, Path(name, "warm.jsonl")), "warm", 1))
+        with_two(head(args.corpus, megabytes(args.corpus) / 10, Path(name, "tenth.jsonl")), "tenth")
+        two = with_two(args.corpus, "two")
+        one = print_phases(command(args.corpus, "one", 1), Path(name, "one"))
+        same = "the same" if digests("one") == digests("two") else "DIFFERENT"
+        print(f"1 worker: {one:.1f} s. Two are {one / two:.2f}x as fast, with {same} bytes")
 
 
 if __name__ == "__main__":
