@@ -46,7 +46,9 @@ def main():
             return wall
 
         def digests(out):
-            return [hashlib.file_digest(path.open("rb"), "md5").digest() for path in sorted(Path(name, out).glob("data/*"))]
+            return [
+                hashlib.file_digest(path.open("rb"), "md5").digest() for path in sorted(Path(name, out).glob("data/*"))
+            ]
 
         run(*command(head(args.corpus, 1, Path(name, "warm.jsonl")), "warm", 1))
         with_two(head(args.corpus, megabytes(args.corpus) / 10, Path(name, "tenth.jsonl")), "tenth")
