@@ -5,7 +5,8 @@ from helpers import ROOT, write
 
 import taojin
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXTRAS = {"mindspore": "mindspore", "distilgpt2": "transformers"}
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
@@ -13,9 +14,8 @@ def blocks(language):
 
 
 def marked(code):
-    return pytest.param(
-        code, id=code.splitlines()[2][:30], marks=[pytest.mark.needs("mindspore")] * ("mindspore" in code)
-    )
+    marks = [pytest.mark.needs(module) for sign, module in EXTRAS.items() if sign in code]
+    return pytest.param(code, id=code.splitlines()[2][:30], marks=marks)
 
 
 @pytest.mark.parametrize("code", list(map(marked, blocks("python"))))
@@ -25,7 +25,9 @@ def test_python_examples_run(code, tmp_path, monkeypatch):
     exec(code, {"__name__": __name__})
 
 
-@pytest.mark.parametrize("recipe", [block for block in blocks("yaml") if re.search("^steps:", block, re.MULTILINE)])
+@pytest.mark.parametrize(
+    "recipe", [marked(block) for block in blocks("yaml") if re.search("^steps:", block, re.MULTILINE)]
+)
 def test_example_recipes_run(recipe, tmp_path):
     write(tmp_path / "recipe.yaml", recipe)
     write(tmp_path / "benchmarks/sums.txt", "What is the sum of seven and five, less three?")

@@ -30,6 +30,7 @@ class Lines(Observer):
 
     def begin(self, phase: str, total: int | None, unit: str) -> None:
         self.phase, self.total, self.unit = phase.removeprefix("step-"), total or 0, unit
+        self._shown_at += (time.monotonic() - self._began) * (not self.done)  # start-up has no progress to show
         self.done, self._began = 0, time.monotonic()
 
     def count(self, tallies: Iterable[Tally], is_read: bool) -> None:

@@ -21,10 +21,10 @@ from taojin.engine.folder_run import FolderRun
 from taojin.engine.index import Index
 from taojin.engine.job import Job, read_options, write_options
 from taojin.engine.local import LocalEngine, default_workers
-from taojin.engine.pipeline import warm_up
 from taojin.engine.pool import MakeEngine
 from taojin.engine.preflight import check_disk, check_rereadable, check_sample, open_streams
 from taojin.engine.slices import Cursor, Unit, plan_units
+from taojin.engine.warm_up import warming_up
 from taojin.errors import UsageError, unknown
 from taojin.io.formats import whole
 from taojin.io.reading import Source
@@ -35,7 +35,6 @@ from taojin.recipe import Recipe, RecipeLike, Settings, load_recipe
 from taojin.shuffle.tasks import Observer
 from taojin.shuffle.workfiles import read_all
 from taojin.steps.base import CorpusStep
-from taojin.text.jit import CACHE_FOLDER
 
 Path = str | os.PathLike[str]
 Inputs = Path | Sequence[Path]
@@ -191,15 +190,13 @@ def _check_scores_target(target: Location, sources: list[Source], overwrite: boo
 
 
 def prepare(job: Job, sources: list[Source], observer: Observer) -> tuple[list[Unit], dict[int, Cursor]]:
-    if not any(CACHE_FOLDER.glob("*/tokens*.nbi")):
-        observer.note("compiling the text kernels, which takes about 40 seconds the first time")
-    for stage in job.stages:
-        stage.step.prepare()
-    check_rereadable(job, sources)
-    units = plan_units(sources, job.read)
-    streams = open_streams(units, job.read)
-    check_sample(sources, streams, job.read)
-    warm_up(job)
+    with warming_up(job, observer):
+        for stage in job.stages:
+            stage.step.prepare()
+        check_rereadable(job, sources)
+        units = plan_units(sources, job.read)
+        streams = open_streams(units, job.read)
+        check_sample(sources, streams, job.read)
     return units, streams
 
 

@@ -4,7 +4,6 @@ import uuid
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
@@ -24,15 +23,13 @@ from taojin.io.reading import CHUNK_BYTES, Parsed, Problem, Reader, ReadOptions
 from taojin.io.records import DictRecords, Records, lookup
 from taojin.io.storage import Location
 from taojin.io.tables import TableRecords
-from taojin.recipe import RecipeLike, Settings, Stage, load_recipe
+from taojin.recipe import RecipeLike, Settings, load_recipe
 from taojin.shuffle.tasks import Attempt, Engine, Observer
 from taojin.shuffle.workfiles import read_all
 from taojin.steps.base import CorpusStep
-from taojin.steps.registry import BUILT_IN
 from taojin.text.jit import Array
 
 _SOURCE = "document"
-_SAMPLE = "Write to nobody@example.com today, or see `a < b` [1].\nIt is the   same. 欢迎来信。\n"
 
 Dicts = Iterable[Mapping[str, Any]]
 OnOutcome = Callable[[Outcome], None]
@@ -69,14 +66,10 @@ class Pipeline:
 
     def ledger(self, documents: Dicts | pa.Table) -> pa.Table:
         """A row for each document that says what `process` does to it and why, as in a run's ledger."""
-        return _ledger(self._job, self._batches(documents))
-
-    def _batches(self, documents: Any) -> Iterable[Documents]:
-        batches = _batches(self._job, documents)
-        return list(batches) if len(pass_ends(self._job.stages, True)) > 1 else batches
+        return ledger_of(self._job, documents)
 
     def _kept(self, documents: Any) -> Iterator[Records]:
-        batches = self._batches(documents)
+        batches = _rereadable_batches(self._job, documents)
         if not any(isinstance(stage.step, CorpusStep) for stage in self._job.stages):
             yield from (process(self._job, batch, Counter()).records for batch in batches)
             return
@@ -88,22 +81,13 @@ class Pipeline:
             start += size
 
 
-def warm_up(job: Job) -> None:
-    """Load or compile the built-in steps' kernels, so that the workers need not each do it."""
-    stages = [stage for stage in job.stages if _can_warm_up(stage)]
-    if len(stages) < len(job.stages):  # it may weigh the signal of a step that was left out
-        stages = [stage for stage in stages if stage.kind != "quality"]
-    sample = replace(
-        job, stages=tuple(stages), read=ReadOptions(), write=None, out=None, scoring=True, content_bytes=None
-    )
-    _ledger(sample, list(_batches(sample, [{"text": _SAMPLE}, {"text": _SAMPLE * 2}])))
+def ledger_of(job: Job, documents: Dicts | pa.Table) -> pa.Table:
+    return _ledger(job, _rereadable_batches(job, documents))
 
 
-def _can_warm_up(stage: Stage) -> bool:
-    """The selection steps and `semantic` may need fields that the sample lacks."""
-    return (
-        BUILT_IN.get(stage.kind, "selection") != "selection" and stage.kind != "semantic" and not stage.step.is_costly
-    )
+def _rereadable_batches(job: Job, documents: Any) -> Iterable[Documents]:
+    batches = _batches(job, documents)
+    return list(batches) if len(pass_ends(job.stages, True)) > 1 else batches
 
 
 def _batches(job: Job, documents: Any) -> Iterator[Documents]:

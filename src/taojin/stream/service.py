@@ -16,7 +16,7 @@ from taojin.engine.folder import digest
 from taojin.engine.job import Job, read_options, write_options
 from taojin.engine.ledger_phase import tallies
 from taojin.engine.online import Memory, check_online, process_online
-from taojin.engine.pipeline import warm_up
+from taojin.engine.warm_up import warm_up
 from taojin.errors import UsageError
 from taojin.io.json_reader import JsonReader
 from taojin.io.reading import Fault, Parsed

@@ -78,8 +78,8 @@ def _fit(matrix: Any, targets: Array, weights: Array, strength: float, contrast:
     rows, labels = np.concatenate([ones, zeros]), np.repeat([1, 0], [len(ones), len(zeros)])
     shares = weights[rows] * np.where(labels, targets[rows], 1 - targets[rows])
     scales = _one_sidedness(matrix, targets, weights) if contrast else np.ones(matrix.shape[1])
-    model = linear.LogisticRegression(C=strength, solver="newton-cg", tol=1e-5, max_iter=200)
-    model.fit(matrix[rows] * scales, labels, shares)
+    model = linear.LogisticRegression(solver="newton-cg", tol=1e-5, max_iter=200)
+    model.fit(matrix[rows] * scales, labels, shares * strength)  # the option for the penalty differs between versions
     return model.coef_[0] * scales, model.intercept_[0]
 
 
