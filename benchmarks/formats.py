@@ -26,7 +26,7 @@ from taojin.io.reading import Meter, ReadOptions
 from taojin.io.schemas import Layout
 from taojin.io.sources import find_sources
 from taojin.io.storage import Location
-from taojin.io.writers import OUTPUT_FORMATS, to_spool, write_jsonl
+from taojin.io.writers import to_spool, write_jsonl
 
 CODECS = {"": io, ".gz": igzip, ".zst": zstd, ".bz2": bz2, ".xz": lzma}
 
@@ -129,7 +129,7 @@ def main():
             report(label, lambda: deque(read(path, options), 0), lambda: bare(path))  # noqa: B023
         for origin in ("jsonl", "parquet"):
             batches = list(read(folder / f"a.{origin}", {}))
-            for target in OUTPUT_FORMATS:
+            for target in ("jsonl", "jsonl.gz", "jsonl.zst", "parquet"):
                 report(f"write {origin} as {target}", lambda: write(batches, target), lambda: write_bare(rows, target))  # noqa: B023
 
 

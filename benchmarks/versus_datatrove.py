@@ -8,6 +8,7 @@ import argparse
 import json
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from common import TAOJIN, head, megabytes, recipe, run
@@ -15,6 +16,22 @@ from common import TAOJIN, head, megabytes, recipe, run
 RULES = {
     "en": ["gopher_repetition", "gopher_quality", "c4", "fineweb_quality"],
     "zh": ["gopher_repetition", "gopher_quality", "fineweb_quality"],
+}
+# FineWeb-2's published limits. With the English ones, datatrove would drop everything and skip the later work.
+CHINESE = {
+    "gopher_repetition": {
+        **dict.fromkeys(["dup_para_frac", "dup_para_char_frac", "dup_line_char_frac"], 0),
+        "dup_line_frac": 0.287,
+        "top_n_grams": list(enumerate([0.256, 0.201, 0.171], 2)),
+        "dup_n_grams": list(enumerate([0.198, 0.182, 0.167, 0.154, 0.14, 0.127], 5)),
+    },
+    "gopher_quality": {"min_avg_word_length": 1, "min_stop_words": None, "max_non_alpha_words_ratio": 0.735},
+    "fineweb_quality": {
+        "short_line_thr": 999,
+        "char_duplicates_ratio": 0.1,
+        "line_punct_thr": 0.106,
+        "new_line_ratio": 0.178,
+    },
 }
 
 
@@ -24,19 +41,18 @@ def peer(language, source, out):
     from datatrove.utils.word_tokenizers import load_word_tokenizer
 
     code = {"en": "eng", "zh": "cmn_Hani"}[language]
-    # Without word limits that suit Chinese, it would drop everything and skip the later work.
-    quality = {"min_avg_word_length": 1, "min_stop_words": None, "max_non_alpha_words_ratio": 0.735}
-    rules = {
-        "gopher_repetition": filters.GopherRepetitionFilter(language=code),
-        "gopher_quality": filters.GopherQualityFilter(language=code, **(quality if language == "zh" else {})),
-        "c4": filters.C4QualityFilter(filter_no_terminal_punct=False),
-        "fineweb_quality": filters.FineWebQualityFilter(language=code),
+    classes = {
+        "gopher_repetition": filters.GopherRepetitionFilter,
+        "gopher_quality": filters.GopherQualityFilter,
+        "c4": partial(filters.C4QualityFilter, filter_no_terminal_punct=False),
+        "fineweb_quality": filters.FineWebQualityFilter,
     }
+    rules = [classes[name](language=code, **(CHINESE[name] if language == "zh" else {})) for name in RULES[language]]
     passed, signatures, buckets, removed, data = (
         f"{out}/{name}" for name in ("passed", "sig", "buckets", "removed", "data")
     )
     stages = [
-        [readers.JsonlReader(source), *map(rules.get, RULES[language]), writers.JsonlWriter(passed, compression=None)],
+        [readers.JsonlReader(source), *rules, writers.JsonlWriter(passed, compression=None)],
         [readers.JsonlReader(passed), dedup.MinhashDedupSignature(signatures, language=code)],
         [dedup.MinhashDedupBuckets(signatures, buckets)],
         [dedup.MinhashDedupCluster(buckets, removed)],

@@ -69,8 +69,9 @@ def _print_loss(loss: "TargetLoss") -> None:
 
 def _copy(row: dict[str, Any]) -> str:
     where = f" of {row['duplicate_of_output']}" if row["duplicate_of_output"] else ""
-    place = f"{row['duplicate_of_source']}:{row['duplicate_of_position']}{where}"
-    return f"{row['duplicate_of']} ({place}), similarity {row['similarity']:.3f}"
+    place = f"{row['duplicate_of_source']}:{row['duplicate_of_position']}"
+    named = place + where if place == row["duplicate_of"] else f"{row['duplicate_of']} ({place}{where})"
+    return f"{named}, similarity {row['similarity']:.3f}"
 
 
 def _outcome(passage: Passage) -> str:

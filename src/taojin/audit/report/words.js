@@ -4,7 +4,7 @@ const PHRASES = {
   other_language: ["中文", "English"],
   title: ["Kept {0} of {1} documents", "{1} 篇文档中保留 {0} 篇"],
   estimate: ["A sample of the input. Duplicates are not counted here.", "这是输入的一份样本，此处未计入重复文档。"],
-  about: ["Recipe {0} · fingerprint {1} · {2} input files, {3}", "配方 {0} · 指纹 {1} · {2} 个输入文件，共 {3}"],
+  about: ["Recipe {0} · fingerprint {1} · input files: {2}, {3}", "配方 {0} · 指纹 {1} · {2} 个输入文件，共 {3}"],
   read: ["Read", "读入"], kept: ["Kept", "保留"], dropped: ["Dropped", "丢弃"], edited: ["Edited", "修改"],
   errors: ["Unreadable", "无法读取"], left: ["Left", "剩余"], rate: ["Keep rate", "保留率"], time: ["Time", "用时"],
   funnel: ["Funnel", "漏斗"], languages: ["Languages", "语言"], sources: ["Sources", "来源"],
