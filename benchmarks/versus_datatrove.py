@@ -65,8 +65,8 @@ def peer(language, source, out):
     ]
     for number, stage in enumerate(stages):
         tasks = dedup.MinhashConfig().num_buckets if number == 2 else 1
+        load_word_tokenizer.cache_clear()  # a stage is copied when it runs, and a used tokenizer cannot be
         LocalPipelineExecutor(stage, tasks=tasks, workers=1, logging_dir=f"{out}/logs/{number}").run()
-        load_word_tokenizer.cache_clear()
 
 
 def kept_ids(folder):
@@ -84,7 +84,7 @@ def main():
         return peer(args.language, str(args.corpus), args.as_peer)
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        small, tiny = head(args.corpus, 3, work / "small/a.jsonl"), head(args.corpus, 0.04, work / "tiny/a.jsonl")
+        small, tiny = head(args.corpus, 3, work / "small/a.jsonl"), head(args.corpus, 0.2, work / "tiny/a.jsonl")
 
         def theirs(source, out):
             return run(args.peer_python, __file__, source.parent, "--language", args.language, "--as-peer", work / out)[

@@ -1,9 +1,12 @@
 import re
+import shlex
 
+import duckdb
 import pytest
-from helpers import ROOT, write
+from helpers import ROOT, SAMPLE_FILE, cli, write
 
 import taojin
+from taojin.io.compression import zstd
 
 EXTRAS = {"mindspore": "mindspore", "distilgpt2": "transformers"}
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,7 +37,37 @@ def test_example_recipes_run(recipe, tmp_path):
     assert taojin.run(ROOT / "examples/sample.jsonl", tmp_path / "out", tmp_path / "recipe.yaml").personal_data
 
 
+def local_commands(block):
+    """Those that need no cluster, download or training data."""
+    lines = [shlex.split(line, comments=True) for line in block.splitlines() if line.startswith("taojin ")]
+    return [words[1:] for words in lines if not {"stream", "train", "--engine", "--tokenizer"} & set(words)]
+
+
+@pytest.mark.parametrize("commands", list(filter(None, map(local_commands, blocks("sh")))), ids=lambda each: each[0][0])
+def test_shell_examples_run(commands, tmp_path):
+    for name in ("crawl/a.jsonl", "crawl-01/a.jsonl", "crawl-02/a.jsonl"):
+        write(tmp_path / name, SAMPLE_FILE.read_bytes())
+    write(tmp_path / "more/b.jsonl.zst", zstd.compress(SAMPLE_FILE.read_bytes()))
+    for words in commands:
+        done = cli(*words, cwd=tmp_path)
+        assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr
+
+
+def test_sql_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    taojin.run(SAMPLE_FILE, "out")
+    [block] = blocks("sql")
+    assert all(duckdb.sql(query).fetchall() for query in block.split(";")[:-1])
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / (file or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)

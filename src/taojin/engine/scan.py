@@ -99,6 +99,7 @@ def scan(attempt: Attempt, this: Pass, sources: Iterable[tuple[str, Iterable[Chu
             scanned.layout.add(outcome.records)
         if job.write and number == 0:
             scanned.personal_fields = _personal_fields(job, outcome.records)
+        del outcome  # so that the next batch reuses its memory
     if is_sampled:
         with _timed(seconds, SAMPLING):
             sampler.write(attempt)
