@@ -146,3 +146,16 @@ def test_pipeline_keeps_a_tables_schema(kind):
 def test_pipeline_names_a_bad_document(documents, message):
     with pytest.raises(taojin.UsageError, match=message):
         list(taojin.Pipeline(["length"]).process(documents))
+
+
+def test_the_first_run_says_that_it_compiles_and_the_second_compiles_nothing(tmp_path):
+    recipe, cache = write(tmp_path / "recipe.yaml", "steps: [exact, minhash]"), tmp_path / "cache"
+    source, environment = write(tmp_path / "in.jsonl", [ENGLISH] * 2), os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+
+    def run(out):
+        done = cli("run", source, "-o", tmp_path / out, "--recipe", recipe, env=environment, check=True)
+        return "compiling" in done.stderr, {path: path.stat().st_mtime_ns for path in cache.rglob("*.nbc")}
+
+    said, compiled = run("first")
+    assert said and compiled
+    assert run("second") == (False, compiled)
