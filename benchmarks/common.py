@@ -1,5 +1,6 @@
 """What the benchmarks share: reading a corpus, and timing a command or a function."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -30,6 +31,15 @@ def cpu_seconds(function, repeats=3):
         function()
         times.append(time.process_time() - start)
     return min(times)
+
+
+def data_digest(out):
+    """Tells whether two output folders hold the same records."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(out).glob("data/*")):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:12]
 
 
 def head(source, megabytes, target):

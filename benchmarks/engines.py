@@ -4,14 +4,13 @@ Run it on an idle Linux machine. The cluster is the tests' own, in a network nam
 """
 
 import argparse
-import hashlib
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import psutil
-from common import TAOJIN
+from common import TAOJIN, data_digest
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from clusters import HEAD, island
@@ -30,10 +29,7 @@ def measure(start, source, out, meanwhile=lambda: None):
     output = process.communicate()[0]
     if process.returncode:
         sys.exit(output)
-    seconds, digest = busy_seconds() - before, hashlib.sha256()
-    for path in sorted(out.glob("data/*")):
-        digest.update(hashlib.file_digest(path.open("rb"), "sha256").digest())
-    return seconds, digest.hexdigest()[:12], output
+    return busy_seconds() - before, data_digest(out), output
 
 
 def main():

@@ -7,7 +7,6 @@ peer: Python's `json` module, reading and writing the same records and doing not
 import argparse
 import json
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
@@ -42,10 +41,7 @@ def through_the_command(steps, documents, folder):
 
 def through_json(steps, documents, folder):
     lines = [json.dumps(each, ensure_ascii=False).encode() for each in documents]
-    start = time.process_time()
-    for line in lines:
-        json.dumps(json.loads(line), ensure_ascii=False).encode()
-    return time.process_time() - start
+    return cpu_seconds(lambda: [json.dumps(json.loads(line), ensure_ascii=False).encode() for line in lines], 2)
 
 
 def main():

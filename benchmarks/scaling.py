@@ -1,28 +1,31 @@
 """One worker against two on your JSONL file, the peak memory against that on a tenth, and what each phase costs."""
 
 import argparse
-import hashlib
 import json
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
-from common import TAOJIN, head, megabytes, run
+from common import TAOJIN, data_digest, head, megabytes, run
 
 
 def print_phases(command, out):
     """With one worker, so that a phase's seconds are one core's."""
     seconds, stored, phase, began = Counter(), {}, "start-up", datetime.now().astimezone()
-    with subprocess.Popen([*command, "--log-format", "json"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
-        for event in map(json.loads, run.stderr):
+    command = [*command, "--log-format", "json"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        for event in map(json.loads, process.stderr):
             if event["event"] in ("phase", "done"):
                 now = datetime.fromisoformat(event["time"])
                 seconds[phase] += (now - began).total_seconds()
                 phase, began = event.get("phase", "").partition("/")[0], now
                 if phase == "write-data":
                     stored = {path: path.stat().st_size for path in out.glob(".taojin/work/*/**/*.*") if path.is_file()}
+    if process.returncode not in (0, 3):
+        sys.exit(f"{command} exited {process.returncode}")
     for name, value in seconds.items():
         own = [(path, size) for path, size in stored.items() if {name, f"step-{name}"} & set(path.parts)]
         tasks, size = sum(path.suffix == ".done" for path, _ in own), sum(size for _, size in own) / 1e6
@@ -45,16 +48,11 @@ def main():
             print(f"{megabytes(source):.0f} MB, 2 workers: {wall:.1f} s, {cpu:.1f} CPU s, peak {peak:.0f} MB")
             return wall
 
-        def digests(out):
-            return [
-                hashlib.file_digest(path.open("rb"), "md5").digest() for path in sorted(Path(name, out).glob("data/*"))
-            ]
-
         run(*command(head(args.corpus, 1, Path(name, "warm.jsonl")), "warm", 1))
         with_two(head(args.corpus, megabytes(args.corpus) / 10, Path(name, "tenth.jsonl")), "tenth")
         two = with_two(args.corpus, "two")
         one = print_phases(command(args.corpus, "one", 1), Path(name, "one"))
-        same = "the same" if digests("one") == digests("two") else "DIFFERENT"
+        same = "the same" if data_digest(Path(name, "one")) == data_digest(Path(name, "two")) else "DIFFERENT"
         print(f"1 worker: {one:.1f} s. Two are {one / two:.2f}x as fast, with {same} bytes")
 
 

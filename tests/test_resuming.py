@@ -91,16 +91,19 @@ def job(tmp_path, content):
 
 
 @pytest.mark.parametrize("name", ["in.jsonl", "in.jsonl.gz"])
-def test_a_killed_run_goes_on_inside_a_large_file(tmp_path, content, unbroken, name):
+def test_a_killed_run_goes_on_inside_a_large_file(tmp_path, name):
+    documents = 2 * DOCUMENTS  # enough slices that those in hand at the kill are a small share
+    content = jsonl(corpus(documents))
+    taojin.run(write(tmp_path / "whole.jsonl", content), tmp_path / "unbroken", ["minhash", "pii"])
     job = Job(tmp_path, name, gzip.compress(content, 1) if name.endswith("gz") else content)
-    with job.hang_at(18_000) as process:
+    with job.hang_at(36_000) as process:
         workers = psutil.Process(process.pid).children()
         process.kill()
     assert not (job.out / "summary.json").exists()
     assert job.run().returncode == 0
     assert all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in workers)
-    assert data_bytes(job.out) == unbroken
-    assert 0 < job.seen() < DOCUMENTS / 2  # each worker may lose one slice
+    assert data_bytes(job.out) == data_bytes(tmp_path / "unbroken")
+    assert 0 < job.seen() < documents * 0.35
     assert not any(path.is_file() for path in (tmp_path / "work").rglob("*"))
 
 

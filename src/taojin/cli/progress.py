@@ -30,8 +30,10 @@ class Lines(Observer):
 
     def begin(self, phase: str, total: int | None, unit: str) -> None:
         self.phase, self.total, self.unit = phase.removeprefix("step-"), total or 0, unit
-        self._shown_at += (time.monotonic() - self._began) * (not self.done)  # start-up has no progress to show
-        self.done, self._began = 0, time.monotonic()
+        now = time.monotonic()
+        if not self.done:  # time with no progress to show, as in start-up, does not bring the next line nearer
+            self._shown_at += now - self._began
+        self.done, self._began = 0, now
 
     def count(self, tallies: Iterable[Tally], is_read: bool) -> None:
         for tally in tallies:

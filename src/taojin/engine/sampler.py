@@ -50,14 +50,14 @@ class Sampler:
             stage for stage in job.stages if not (isinstance(stage.step, CorpusStep) or stage.step.is_costly)
         )
         self._job, self._content_bytes = replace(job, stages=stages, write=None, scoring=True), max(content_bytes, 1)
+        self._affordable_bytes = min(max(_SHARE_OF_INPUT * content_bytes, _LEAST_BYTES), _MOST_BYTES)
         self._is_corpus_step = np.array([isinstance(step, CorpusStep) for _, _, step in job.stages] + [False, False])
         self._drawn: list[_Drawn] = []
 
     def add(self, documents: Documents, outcome: Outcome, page: Page) -> None:
         """The outcome must be the last of the page."""
         sizes = documents.texts.sizes
-        affordable = min(max(_SHARE_OF_INPUT * self._content_bytes, _LEAST_BYTES), _MOST_BYTES)
-        chance = min(min(DOCUMENTS * (sizes.mean() + 20), affordable) / self._content_bytes, 1)
+        chance = min(min(DOCUMENTS * (sizes.mean() + 20), self._affordable_bytes) / self._content_bytes, 1)
         random = np.random.default_rng(xxhash.xxh3_64_intdigest(sizes.tobytes() + documents.sources[0].encode()))
         rows = np.flatnonzero((random.random(len(sizes)) < chance) & ~documents.drops.astype(bool))
         if not self._drawn or self._drawn[-1].page is not page:
