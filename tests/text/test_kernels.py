@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from taojin.text.kernels.ragged import from_strings, to_strings
-from taojin.text.kernels.rewrite import fold_texts
+from taojin.text.matching.folding import fold_texts
 from taojin.text.kernels.tokens import CHARS, WORDS, tokenize
 from taojin.text.matching import minhash
 

@@ -13,12 +13,12 @@ from taojin.shuffle.tasks import Attempt
 from taojin.steps.base import OnlineStep, option
 from taojin.steps.batch import Batch
 from taojin.steps.duplicates.buckets import link_buckets, to_best
-from taojin.steps.duplicates.former import is_fair, with_former
+from taojin.steps.duplicates.former import is_fair
 from taojin.steps.duplicates.settle import announce, settle
+from taojin.text.kernels.edits import edits_between
 from taojin.text.kernels.jit import Array
 from taojin.text.kernels.ragged import Ragged, views
-from taojin.text.kernels.rewrite import fold_texts
-from taojin.text.matching.han import in_one_script
+from taojin.text.matching.folding import fold_texts
 
 _ENTRY_BYTES = 28
 
@@ -32,15 +32,15 @@ class Exact(OnlineStep):
 
     def _digests(self, batch: Batch) -> tuple[Array, Array, Array]:
         """Each document's; and the documents whose digest was another in version 0.1, with those."""
+        rows, former = np.zeros(0, np.int64), np.zeros((0, 2), np.int64)
         if not self.fold:
-            return _sha256(batch.utf8), np.zeros(0, np.int64), np.zeros((0, 2), np.int64)
-        folded, code = fold_texts(batch.utf8), np.flatnonzero(batch.is_program)
-        chinese, converted = in_one_script(folded)
-        digests, rows, former = with_former(batch, _sha256, folded, chinese, converted)
+            return _sha256(batch.utf8), rows, former
+        compared, code = fold_texts(batch.utf8, one_script=True), np.flatnonzero(batch.is_program)
+        digests = _sha256(compared)
         if batch.meets_index:
-            as_released = digests.copy()
-            as_released[rows] = former
-            former = as_released[rows := np.union1d(rows, code)]
+            as_released = fold_texts(batch.utf8)
+            rows = np.union1d(edits_between(np.arange(len(batch)), as_released, compared).rows, code)
+            former = _sha256(as_released.take(rows))
         # Inverted, so that a program in lower case is not taken for the former digest of another.
         digests[code] = ~_sha256(batch.utf8.take(code))
         return digests, rows, former

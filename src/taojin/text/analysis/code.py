@@ -7,7 +7,7 @@ from taojin.text.kernels.characters import byte_at, byte_set, is_ascii_letter, i
 from taojin.text.kernels.jit import Array, helper, kernel
 from taojin.text.kernels.ragged import Arena, Ragged, row
 from taojin.text.kernels.rewrite import mark, no_marks
-from taojin.text.kernels.vector import finder, line_end
+from taojin.text.kernels.vector import WIDTH, bit_length, count_bits, finder, line_end, lowest_bit, masker
 
 # Marks. MARKUP is a row of a Markdown table, or a line of HTML that may be either an example or a leftover.
 PROSE, CODE, MARKUP = 0, 1, 2
@@ -27,8 +27,11 @@ _BLOCK_HEADS = prefixes("def ", "class ", "if ", "elif ", "else:", "for ", "whil
 _DEFINITIONS = 2
 _IMPORT, _FROM, _PROMPT = literal("import "), literal("from "), literal("$ ")
 _STARTS_STATEMENT = np.isin(np.arange(256), [*_STATEMENTS[:, 1], *_BLOCK_HEADS[:, 1], *b"if$"])
-_next_syntax = finder(b"{}(=;\\")
-_OPERATORS = byte_set("{}[]()=;_^*+<>|&\\/")
+_SYNTAX = b"{}(=;\\"
+_next_syntax, _syntax_mask, _newline_mask = finder(_SYNTAX), masker(_SYNTAX), masker(b"\n")
+_opening_mask = masker([*np.flatnonzero(_STARTS_STATEMENT).tolist(), *b"<|"])
+_blank_mask = masker(b" \t\r")
+_operator_mask = masker(b"{}[]()=;_^*+<>|&\\/")
 _CLOSES_CODE = byte_set("{}[]();,\"'*/")
 _ENDS_CODE = byte_set("{}")
 _ENDS_PROSE = byte_set(".?!")
@@ -116,8 +119,8 @@ def _environment_end(text: Array, index: int) -> int:
 @helper
 def _count_operators(text: Array) -> int:
     count = 0
-    for index in range(len(text)):
-        count += _OPERATORS[text[index]]
+    for index in range(0, len(text), WIDTH):
+        count += count_bits(_operator_mask(text, index))
     return count
 
 
@@ -139,7 +142,7 @@ def _inline_end(text: Array, start: int) -> int:
 @helper
 def _mark_code_lines(text: Array, marks: Array) -> None:
     """Mark unfenced code: statements, and the indented or bracket lines that go on from them."""
-    start = code_end = code_indent = 0
+    start, code_end, code_indent = _next_possible_line(text, 0), 0, 0
     in_code = in_definition = False
     while start < len(text):
         end = line_end(text, start)
@@ -161,7 +164,23 @@ def _mark_code_lines(text: Array, marks: Array) -> None:
             in_code = in_definition = False
             if look == _TAGS:
                 mark(marks, start, min(end + 1, len(text)), MARKUP)
-        start = end + 1
+        start = end + 1 if in_code else _next_possible_line(text, end + 1)
+
+
+@helper
+def _next_possible_line(text: Array, start: int) -> int:
+    """The start of the next line that may be a statement or tags. Most lines of prose need no closer look."""
+    opens_line = in_indent = 1
+    for index in range(start, len(text), WIDTH):
+        starts = _newline_mask(text, index) << 1 | opens_line
+        # The sum carries each start across the line's indentation.
+        firsts = (starts | in_indent) + _blank_mask(text, index)
+        signs, in_indent = _syntax_mask(text, index) | firsts & _opening_mask(text, index), firsts >> WIDTH
+        passed = starts & (2 << lowest_bit(signs | 1 << WIDTH - 1)) - 1
+        start, opens_line = index + bit_length(passed) - 1 if passed else start, starts >> WIDTH
+        if signs:
+            return start
+    return len(text)
 
 
 @helper

@@ -5,6 +5,7 @@ tokens on every Python version.
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -62,6 +63,12 @@ def char_start(text: Array, index: int) -> int:
 def properties(code: int) -> int:
     block = np.int64(_BLOCK_STARTS[np.uint64(code >> BLOCK_BITS)])
     return np.int64(_PROPERTIES[np.uint64(block + (code & (1 << BLOCK_BITS) - 1))])  # type: ignore[return-value]
+
+
+def properties_between(start: int, end: int) -> Any:
+    """Of a range of code points, for building tables."""
+    codes = np.arange(start, end)
+    return _PROPERTIES[_BLOCK_STARTS[codes >> BLOCK_BITS] + (codes & (1 << BLOCK_BITS) - 1)]
 
 
 @helper

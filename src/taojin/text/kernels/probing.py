@@ -5,9 +5,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from taojin.text.kernels.vector import intrinsic
+from taojin.text.kernels.vector import intrinsic, splat
 
-_I16, _I32, _I64 = map(ir.IntType, (16, 32, 64))
+_I16, _I64 = ir.IntType(16), ir.IntType(64)
 _WORDS = ir.VectorType(_I16, 16)
 
 
@@ -18,8 +18,7 @@ def equal_words(typing: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
         words = builder.load(builder.bitcast(address, _WORDS.as_pointer()), align=1)
-        first = builder.insert_element(_WORDS(None), builder.trunc(args[2], _I16), _I32(0))
-        wanted = builder.shuffle_vector(first, first, ir.VectorType(_I32, _WORDS.count)(None))
+        wanted = splat(builder, builder.trunc(args[2], _I16), _WORDS.count)
         return builder.zext(builder.bitcast(builder.icmp_unsigned("==", words, wanted), _I16), _I64)
 
     return types.int64(array, types.int64, types.int64), generate

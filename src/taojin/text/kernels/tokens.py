@@ -2,15 +2,16 @@
 
 A token is a run of letters and digits, one letter of an unspaced script, or one other visible character.
 
-Printable ASCII is read in blocks of 64 bytes. A mask is an integer with one bit for each byte of a block, the first
-byte in the lowest bit. Everything else is read a character at a time, with the same result.
+Plain ASCII, which is printable or a line break, is read in blocks of 64 bytes. A mask is an integer with one bit for
+each byte of a block, the first byte in the lowest bit. Runs of Chinese have a loop of their own. Everything else is
+read a character at a time, with the same result.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from taojin.text.kernels.characters import byte_at, decode, fold, kind_of, properties, script_of
+from taojin.text.kernels.characters import byte_at, decode, fold, kind_of, properties, properties_between, script_of
 from taojin.text.kernels.hashing import append_char, combine
 from taojin.text.kernels.jit import Array, Record, helper, kernel, slicer, unsigned
 from taojin.text.kernels.layout import (
@@ -29,7 +30,7 @@ from taojin.text.kernels.layout import (
     UNSPACED,
 )
 from taojin.text.kernels.ragged import Arena, Ragged, row
-from taojin.text.kernels.vector import bit_length, byte_tester, count_bits, eight_bytes, lowest_bit
+from taojin.text.kernels.vector import bit_length, byte_tester, count_bits, eight_bytes, four_bytes, lowest_bit
 
 # A token has the kind of its characters. One with both letters and digits is MIXED.
 MIXED = MARK
@@ -65,13 +66,35 @@ _letter_mask, _digit_mask, _punctuation_mask, _stop_mask = (
     byte_tester(np.flatnonzero(kind == _ASCII_KINDS).tolist(), _BLOCK) for kind in (LETTER, DIGIT, PUNCTUATION, STOP)
 )
 _space_mask, _newline_mask = byte_tester(b" ", _BLOCK), byte_tester(b"\n", _BLOCK)
-_printable_mask = byte_tester(range(0x20, 0x7F), _BLOCK)
+_plain_mask = byte_tester([*b"\n", *range(0x20, 0x7F)], _BLOCK)
 _visible_start_mask = byte_tester([*range(0x21, 0x80), *range(0xC0, 0x100)], _BLOCK)
 # A short word is hashed as two integers of eight bytes, its head and its tail. By its length: the bytes that it fills
 # of each, and the factor of the head, which is the one that `append_char` applies at the ninth character.
 _HEAD_BYTES = np.array([(1 << 8 * count) - 1 if count < 8 else -1 for count in range(_LONGEST_SHORT_WORD + 1)])
 _TAIL_BYTES = _HEAD_BYTES[(np.arange(len(_HEAD_BYTES)) - 8).clip(0)]
 _HEAD_FACTORS = np.where(_TAIL_BYTES, append_char(1, 0, 8), 1)
+
+
+def _chinese_table() -> Array:
+    """For each character of three bytes. Those that `_scan_chinese` leaves have the kind LETTER."""
+    codes, props = np.arange(1 << 16), properties_between(0, 1 << 16)
+    kinds, scripts, folded = kind_of(props), script_of(props), fold(codes, props)
+    is_han = (kinds == UNSPACED) & np.isin(scripts, (_HANI, _HANS, _HANT))
+    tallied = scripts == _HANS, scripts == _HANT, props & RARE_HAN != 0
+    table = np.zeros(len(codes), [("folded", np.uint16), ("kind", np.uint8), ("tally", np.uint8)])
+    table["folded"], table["kind"] = (
+        folded,
+        kinds * ((is_han | np.isin(kinds, (PUNCTUATION, STOP))) & (folded < 1 << 16)),
+    )
+    table["tally"] = np.packbits(
+        [*(each & is_han for each in tallied), kinds == PUNCTUATION, kinds == STOP], 0, "little"
+    )[0]
+    return table
+
+
+_CHINESE, _FIRST_CHINESE_LEAD, _LONGEST_RUN = _chinese_table(), 0xE2, 0xFFF
+# What a tally adds to five counts that share an integer, with 12 bits each.
+_TALLIES = np.array([sum((tally >> bit & 1) << 12 * bit for bit in range(5)) for tally in range(32)])
 
 
 class Tokenized(NamedTuple):
@@ -193,16 +216,22 @@ def _tokenize(
 @helper
 def _scan(text: Array, readable: int, tokens: Array, lines: Array, counts: Array, scripts: Array) -> tuple[int, int]:
     """Returns how many tokens and lines it wrote."""
-    index = token_count = line_count = words = rare = 0
+    index = token_count = 0
     extra_bytes = 0  # those so far that do not start a character
-    line_start = line_first_token = chars_before_line = 0
     glued = False
     while index < len(text):
         if byte_at(_IN_ASCII_WORD, byte_at(text, index)):
-            run = _scan_ascii(text, index, readable, glued, tokens[token_count:], counts)
-            index, glued, token_count, words = run.end, run.glued, token_count + run.tokens, words + run.words
-            scripts[_LATIN] += run.latin_words
-            if run.tokens:
+            run = _scan_ascii(
+                text, _Place(index, token_count, glued), readable, extra_bytes, tokens, lines, counts, scripts
+            )
+            if run.index > index:
+                index, token_count, glued = run
+                continue
+        elif byte_at(text, index) >= _FIRST_CHINESE_LEAD:
+            taken = _scan_chinese(text, index, glued, tokens[token_count:], counts, scripts)
+            if taken:
+                index, extra_bytes, token_count = index + 3 * taken, extra_bytes + 2 * taken, token_count + taken
+                glued = True
                 continue
         code, size = decode(text, index)
         props = properties(code)
@@ -213,10 +242,9 @@ def _scan(text: Array, readable: int, tokens: Array, lines: Array, counts: Array
             _set_token(tokens[unsigned(token_count)], value, index, min(chars, _MOST_CHARS), word_kind, glued)
             counts[LETTER], counts[DIGIT] = counts[LETTER] + chars - digits, counts[DIGIT] + digits
             scripts[script_of(props)] += 1
-            index, extra_bytes = end, extra_bytes + end - index - chars
-            token_count, words, glued = token_count + 1, words + 1, True
+            counts[WORDS] += 1
+            index, extra_bytes, token_count, glued = end, extra_bytes + end - index - chars, token_count + 1, True
             continue
-        counts[unsigned(kind)] += 1
         if kind == MARK:
             if glued:
                 _add_mark(tokens[token_count - 1], code)
@@ -224,41 +252,74 @@ def _scan(text: Array, readable: int, tokens: Array, lines: Array, counts: Array
             _set_token(tokens[unsigned(token_count)], fold(code, props), index, 1, kind, glued)
             token_count, glued = token_count + 1, True
             scripts[unsigned(script_of(props))] += kind == UNSPACED
-            words, rare = words + (kind == UNSPACED), rare + (props & RARE_HAN != 0)
+            counts[RARE] += props & RARE_HAN != 0
         else:
             glued = False
             if kind == NEWLINE:
-                chars = index - extra_bytes - chars_before_line
-                _set_line(lines[line_count], line_start, index, line_first_token, token_count, chars)
-                line_count, line_start, line_first_token = line_count + 1, index + 1, token_count
-                chars_before_line = line_start - extra_bytes
+                _end_line(lines[counts[NEWLINE]], index, token_count, extra_bytes)
+        counts[unsigned(kind)] += 1
         index, extra_bytes = index + size, extra_bytes + size - 1
-    counts[CHARS], counts[WORDS], counts[RARE] = index - extra_bytes, words, rare
-    _set_line(lines[line_count], line_start, index, line_first_token, token_count, counts[CHARS] - chars_before_line)
-    return token_count, line_count + 1
+    counts[CHARS], counts[WORDS] = index - extra_bytes, counts[WORDS] + counts[UNSPACED]
+    _end_line(lines[counts[NEWLINE]], index, token_count, extra_bytes)
+    _start_lines(lines[: counts[NEWLINE] + 1])
+    return token_count, counts[NEWLINE] + 1
 
 
-class _AsciiRun(NamedTuple):
-    end: int
-    tokens: int
-    words: int
-    latin_words: int  # those that start with a letter
+@helper
+def _scan_chinese(text: Array, index: int, glued: bool, tokens: Array, counts: Array, scripts: Array) -> int:
+    """Take a run of Han and of punctuation of three bytes, with no branch between the two. Returns its tokens."""
+    taken = tallies = 0
+    while index + 4 <= len(text) and taken < _LONGEST_RUN:
+        packed = four_bytes(text, index)
+        entry = _CHINESE[unsigned((packed & 0x0F) << 12 | (packed >> 2 & 0xFC0) | (packed >> 16 & 0x3F))]
+        if (packed & 0xF0 != 0xE0) | (entry["kind"] == LETTER):
+            break
+        _set_token(tokens[unsigned(taken)], entry["folded"], index, 1, entry["kind"], glued)
+        index, taken, glued, tallies = index + 3, taken + 1, True, tallies + _TALLIES[entry["tally"]]
+    simplified, traditional, rare = tallies & _LONGEST_RUN, tallies >> 12 & _LONGEST_RUN, tallies >> 24 & _LONGEST_RUN
+    punctuation, stops = tallies >> 36 & _LONGEST_RUN, tallies >> 48
+    han = taken - punctuation - stops
+    scripts[_HANS], scripts[_HANT] = scripts[_HANS] + simplified, scripts[_HANT] + traditional
+    scripts[_HANI] += han - simplified - traditional
+    counts[UNSPACED], counts[RARE] = counts[UNSPACED] + han, counts[RARE] + rare
+    counts[PUNCTUATION], counts[STOP] = counts[PUNCTUATION] + punctuation, counts[STOP] + stops
+    return taken
+
+
+class _Place(NamedTuple):
+    index: int
+    tokens: int  # before it
     glued: bool  # of the token after it
 
 
 @helper
-def _scan_ascii(text: Array, index: int, readable: int, glued: bool, tokens: Array, counts: Array) -> _AsciiRun:
-    """Take printable ASCII, a block at a time. A mask says where tokens start, so none waits for another."""
-    taken = words = latin_words = 0
-    while index + _REACH <= readable:
-        letters, digits, spaces = _letter_mask(text, index), _digit_mask(text, index), _space_mask(text, index)
-        size = _plain_size(text, index, letters | digits)
-        if size == 0:
-            break
+def _scan_ascii(
+    text: Array,
+    start: _Place,
+    readable: int,
+    extra_bytes: int,
+    tokens: Array,
+    lines: Array,
+    counts: Array,
+    scripts: Array,
+) -> _Place:
+    """Take plain ASCII, a block at a time. A mask says where tokens start, so none waits for another."""
+    index, taken, glued = start
+    goes_on = True
+    while goes_on and index + _REACH <= readable:
+        letters, digits = _letter_mask(text, index), _digit_mask(text, index)
+        size, goes_on = _plain_size(text, index, letters | digits)
         block = _first_bytes(size)
-        in_word = (letters | digits) & block
-        starts, after_visible = ~spaces & ~_continuing(in_word) & block, ~spaces << 1 | glued
-        words, latin_words = words + count_bits(starts & in_word), latin_words + count_bits(starts & letters)
+        spaces, breaks = _space_mask(text, index) & block, _newline_mask(text, index) & block
+        in_word, visible = (letters | digits) & block, block & ~(spaces | breaks)
+        starts, after_visible = visible & ~_continuing(in_word), visible << 1 | glued
+        counts[WORDS] += count_bits(starts & in_word)
+        scripts[_LATIN] += count_bits(starts & letters)
+        while breaks:
+            place, breaks = lowest_bit(breaks), _without_first(breaks)
+            before = taken + count_bits(starts & _first_bytes(place))
+            _end_line(lines[unsigned(counts[NEWLINE])], index + place, before, extra_bytes)
+            counts[NEWLINE] += 1
         while starts:
             place = lowest_bit(starts)
             chars, is_glued = _run_length(in_word, place), _has(after_visible, place)
@@ -267,21 +328,21 @@ def _scan_ascii(text: Array, index: int, readable: int, glued: bool, tokens: Arr
         stops, punctuation = _stop_mask(text, index) & block, _punctuation_mask(text, index) & block
         counts[LETTER] += count_bits(letters & block)
         counts[DIGIT] += count_bits(digits & block)
-        counts[SPACE] += count_bits(spaces & block)
+        counts[SPACE] += count_bits(spaces)
         counts[STOP] += count_bits(stops)
         counts[PUNCTUATION] += count_bits(punctuation)
-        counts[SYMBOL] += count_bits(block & ~(in_word | spaces | stops | punctuation))
+        counts[SYMBOL] += count_bits(visible & ~(in_word | stops | punctuation))
         index, glued = index + size, _has(after_visible, size)
-    return _AsciiRun(index, taken, words, latin_words, glued)
+    return _Place(index, taken, glued)
 
 
 @helper
-def _plain_size(text: Array, index: int, in_word: int) -> int:
-    """How much of a block is printable ASCII, up to any word that is long or may go on beyond it."""
+def _plain_size(text: Array, index: int, in_word: int) -> tuple[int, bool]:
+    """How much of a block is plain, up to any word that is long or may go on beyond it; and whether more may follow."""
     left = len(text) - index
-    size = lowest_bit(~_printable_mask(text, index) | _starting_sixteen(in_word) | 1 << min(left, _BLOCK - 2))
+    size = lowest_bit(~_plain_mask(text, index) | _starting_sixteen(in_word) | 1 << min(left, _BLOCK - 2))
     may_go_on = size < left and (_has(in_word, size) or byte_at(text, index + size) >= 0x80)
-    return bit_length(~in_word & _first_bytes(size)) if may_go_on else size
+    return bit_length(~in_word & _first_bytes(size)) if may_go_on else size, size == _BLOCK - 2
 
 
 @helper
@@ -320,9 +381,19 @@ def _add_mark(token: Record, code: int) -> None:
 
 
 @helper
-def _set_line(line: Record, start: int, end: int, first_token: int, end_token: int, chars: int) -> None:
-    line["start"], line["end"], line["chars"] = start, end, chars
-    line["first_token"], line["end_token"] = first_token, end_token
+def _end_line(line: Record, end: int, end_token: int, extra_bytes: int) -> None:
+    """Until `_start_lines`, its characters count from the start of the text."""
+    line["end"], line["end_token"], line["chars"] = end, end_token, end - extra_bytes
+
+
+@helper
+def _start_lines(lines: Array) -> None:
+    start = first_token = chars_before = 0
+    for number in range(len(lines)):
+        line = lines[number]
+        line["start"], line["first_token"] = start, first_token
+        start, first_token = line["end"] + 1, line["end_token"]
+        line["chars"], chars_before = line["chars"] - chars_before, line["chars"] + 1
 
 
 @helper

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from taojin.text.kernels.jit import Array, helper
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = extending.intrinsic
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+LANES, WIDTH = 64, 32  # of numbers, and of bytes
 
 
 def _load(context: Any, builder: Any, array_type: Any, args: Any, kind: Any) -> Any:
@@ -25,6 +27,14 @@ def _load(context: Any, builder: Any, array_type: Any, args: Any, kind: Any) -> 
 def eight_bytes(typing: Any, text: Any, index: Any) -> Any:
     """The bytes from `index` on as one little-endian integer. The caller makes sure that there are eight."""
     return types.int64(text, types.int64), lambda context, builder, _, args: _load(context, builder, text, args, _I64)
+
+
+@intrinsic
+def four_bytes(typing: Any, text: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.zext(_load(context, builder, text, args, _I32), _I64)
+
+    return types.int64(text, types.int64), generate
 
 
 @intrinsic
@@ -47,6 +57,31 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         return args[1]
 
     return types.int64(array, types.int64), generate
+
+
+@intrinsic
+def least_products(typing: Any, values: Any, factors: Any, least: Any) -> Any:
+    """For each of the first LANES factors, write its least product with any of the values. All are of 32 bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes, (own, _, out) = ir.VectorType(_I32, LANES), args
+        each = _load(context, builder, factors, (args[1], _I64(0)), lanes)
+        so_far = cgutils.alloca_once_value(builder, lanes([-1] * LANES))  # which stays in registers
+        with cgutils.for_range(builder, context.make_array(values)(context, builder, own).nitems) as loop:
+            value = _load(context, builder, values, (own, loop.index), _I32)
+            product, before = builder.mul(each, splat(builder, value, LANES)), builder.load(so_far)
+            builder.store(builder.select(builder.icmp_unsigned("<", product, before), product, before), so_far)
+        address = builder.bitcast(context.make_array(least)(context, builder, out).data, lanes.as_pointer())
+        builder.store(builder.load(so_far), address, align=1)
+        return _I64(0)
+
+    return types.int64(values, factors, least), generate
+
+
+def splat(builder: Any, value: Any, count: int) -> Any:
+    """A vector with the value in every lane."""
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_I32, count)(None))
 
 
 @helper
@@ -78,24 +113,45 @@ def byte_tester(members: Iterable[int], width: int) -> Callable[[Array, int], in
     return test
 
 
+def masker(members: Iterable[int]) -> Callable[[Array, int], int]:
+    """A helper that gives a bit for each of up to WIDTH bytes from an index on, and reads nothing beyond the text."""
+    members = list(members)
+    test, is_member = byte_tester(members, WIDTH), np.isin(np.arange(256), members)
+
+    def mask(text: Array, index: int) -> int:
+        if len(text) >= WIDTH:
+            first = min(index, len(text) - WIDTH)
+            return test(text, first) >> index - first
+        found = 0
+        for place in range(index, len(text)):
+            found |= np.int64(is_member[text[np.uint64(place)]]) << place - index
+        return found
+
+    return _named_helper(mask, members)
+
+
 def finder(members: Iterable[int]) -> Callable[[Array, int], int]:
     """A helper that gives the index of the first member from a start on, or else the text's length."""
-    members, width = list(members), 32
-    test, is_member = byte_tester(members, width), np.isin(np.arange(256), members)
+    members = list(members)
+    test, mask = byte_tester(members, WIDTH), masker(members)
 
     def find(text: Array, index: int) -> int:
-        while index + width <= len(text):
+        while index + WIDTH <= len(text):
             found = test(text, index)
             if found:
                 return index + lowest_bit(found)
-            index += width
-        while index < len(text) and not is_member[text[np.uint64(index)]]:
-            index += 1
-        return index
+            index += WIDTH
+        if index >= len(text):
+            return index
+        return index + lowest_bit(mask(text, index) | 1 << len(text) - index)
 
-    # Compiled functions are linked by name.
-    find.__qualname__ = f"find_{np.packbits(is_member).tobytes().hex()}"
-    return helper(find)
+    return _named_helper(find, members)
+
+
+def _named_helper(function: Callable[[Array, int], int], members: list[int]) -> Callable[[Array, int], int]:
+    """Compiled functions are linked by name."""
+    function.__qualname__ = f"{function.__name__}_{np.packbits(np.isin(np.arange(256), members)).tobytes().hex()}"
+    return helper(function)
 
 
 line_end = finder(b"\n")

@@ -9,15 +9,15 @@ from taojin.text.kernels.hashing import combine, roll, roll_weight
 from taojin.text.kernels.jit import Array, helper, kernel
 from taojin.text.kernels.ragged import Ragged, row
 from taojin.text.kernels.tokens import is_word, sequence_hash
+from taojin.text.kernels.vector import LANES, least_products
 
-_AT_ONCE = 4
 _BYTE_MIXER = np.uint32(0x9E3779B1)
 _CHANCE = 1 / 256
 
 
 def signatures(tokens: Ragged, values: int, shingle: int) -> Array:
     """A row of `values` bytes for each document. A text shorter than a shingle is one shingle."""
-    return _signatures(tokens, _factors(values), shingle)
+    return _signatures(tokens, _factors(values + LANES), values, shingle)
 
 
 def similarity(first: Array, second: Array) -> Array:
@@ -33,26 +33,28 @@ def _factors(values: int) -> Array:
 
 
 @kernel
-def _signatures(tokens: Ragged, factors: Array, shingle: int) -> Array:
-    out = np.empty((len(tokens.starts), len(factors)), np.uint8)
-    most = 0
+def _signatures(tokens: Ragged, factors: Array, values: int, shingle: int) -> Array:
+    """There are LANES more factors than values, since they are taken so many at a time."""
+    out, most = np.empty((len(tokens.starts), values), np.uint8), 1
     for document in range(len(out)):
         most = max(most, len(row(tokens, document)))
-    hashes, least, half = np.empty(most + _AT_ONCE, np.int64), np.empty(len(factors), np.uint32), len(factors) // 2
+    hashes, low, high = np.empty(most, np.int64), np.empty(most, np.uint32), np.empty(most, np.uint32)
+    least = np.empty(len(factors), np.uint32)
     for document in range(len(out)):
         count = _hash_shingles(row(tokens, document), shingle, hashes)
+        for index in range(count):
+            mixed = combine(1, hashes[index])
+            low[index], high[index] = mixed, mixed >> 32
         # Using both halves of each hash keeps short texts apart in a huge corpus.
-        _minimise(hashes[:count], 0, factors[:half], least[:half])
-        _minimise(hashes[:count], 32, factors[half:], least[half:])
-        for value in range(len(least)):
-            # The low bits of a product depend on too little of the shingle.
-            out[document, value] = np.uint32(least[value] * _BYTE_MIXER) >> 24
+        _minimise(low[:count], factors, least, 0, values // 2)
+        _minimise(high[:count], factors, least, values // 2, values)
+        _shorten(least, out[document])
     return out
 
 
 @helper
 def _hash_shingles(tokens: Array, shingle: int, hashes: Array) -> int:
-    """Returns how many hashes it wrote: a multiple of _AT_ONCE, the last one repeated to fill it."""
+    """Returns how many hashes it wrote. They are not mixed yet."""
     words = value = 0
     for index in range(len(tokens)):
         hashes[np.uint64(words)], words = combine(1, tokens[index]["hash"]), words + is_word(tokens[index])
@@ -62,25 +64,23 @@ def _hash_shingles(tokens: Array, shingle: int, hashes: Array) -> int:
     for index in range(length):
         value = roll(value, hashes[index], 0, 0)
     for start in range(words - length):
-        hashes[start], value = combine(1, value), roll(value, hashes[np.uint64(start + length)], hashes[start], weight)
-    count = (words - length) // _AT_ONCE * _AT_ONCE + _AT_ONCE
-    for index in range(words - length, count):
-        hashes[index] = combine(1, value)
-    return count
+        hashes[start], value = value, roll(value, hashes[np.uint64(start + length)], hashes[start], weight)
+    hashes[words - length] = value
+    return words - length + 1
 
 
 @helper
-def _minimise(hashes: Array, shift: int, factors: Array, least: Array) -> None:
-    """The inner loop vectorises: 32-bit products of a few shingles with every factor."""
-    for value in range(len(least)):
-        least[value] = 0xFFFFFFFF
-    for start in range(0, len(hashes), _AT_ONCE):
-        a, b = np.uint32(hashes[start] >> shift), np.uint32(hashes[start + 1] >> shift)
-        c, d = np.uint32(hashes[start + 2] >> shift), np.uint32(hashes[start + 3] >> shift)
-        for value in range(len(least)):
-            factor = factors[value]
-            products = np.uint32(a * factor), np.uint32(b * factor), np.uint32(c * factor), np.uint32(d * factor)
-            least[value] = min(least[value], min(products))
+def _minimise(hashes: Array, factors: Array, least: Array, start: int, end: int) -> None:
+    """It may write beyond `end`."""
+    for first in range(start, end, LANES):
+        least_products(hashes, factors[first:], least[first:])
+
+
+@helper
+def _shorten(least: Array, signature: Array) -> None:
+    """To the high byte of a mix, since the low bits of a product depend on too little of the shingle."""
+    for value in range(len(signature)):
+        signature[value] = np.uint32(least[value] * _BYTE_MIXER) >> 24
 
 
 @kernel
