@@ -183,3 +183,9 @@ def test_a_dry_run_prints_the_passes_and_writes_nothing(tmp_path):
         r"(?s)pass 1.*normalize +when year > 2000; edits.*decide.*minhash, paragraphs.*pass 2.*pii +masks", done.stdout
     )
     assert not (tmp_path / "out").exists()
+
+
+def test_the_parts_of_quality_are_columns_only_if_they_are_weighed():
+    assert kept("quality_classifier = classifier_score", RECORDS[:2], ["classifier", "quality"]) == "ab"
+    with pytest.raises(taojin.UsageError, match="quality_language"):
+        kept("quality_language > 0", RECORDS[:2], ["quality"])

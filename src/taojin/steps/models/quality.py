@@ -1,5 +1,5 @@
-from collections.abc import Mapping
-from typing import Annotated, ClassVar, Self
+from collections.abc import Callable, Mapping
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -12,6 +12,12 @@ from taojin.steps.models.own_classifier import refuse_ratings
 from taojin.steps.models.rating import shape_scores, shipped_quality
 from taojin.steps.models.source import shipped_version
 from taojin.text.kernels.jit import Array
+
+# The signals that need no earlier step.
+_SHIPPED: dict[str, Callable[[Batch], Array]] = {
+    "classifier": shipped_quality,
+    "language": lambda batch: batch.shared(identify_languages).confidence,
+}
 
 
 class Part(BaseModel):
@@ -33,19 +39,21 @@ Weighted = Annotated[
 
 
 class Quality(Filter):
-    """Drop texts whose weighted score Q is too low.
+    """Drop texts whose `quality`, a weighted mean of other signals, is too low.
 
     `weights` sum to 1. `classifier` and `language` are those steps' scores, or else the shipped models'. `statistics`
     is the shape of the text, whatever its words: its lines, punctuation, digits, capitals and repeats. The shipped
-    classifier weighs that too, so by default it is all of Q. Any other name is an earlier step's ledger column, such as
-    `perplexity: {weight: 0.2, best: 100, worst: 2000}`. Where a signal is missing, the others share its weight.
+    classifier weighs that too, so by default it has all the weight. Any other name is an earlier step's ledger column,
+    such as `perplexity: {weight: 0.2, best: 100, worst: 2000}`. Where a signal is missing, the others share its
+    weight.
     """
 
     min_quality: Share = option(0.5, "the weighted quality score is too low")
     min_statistics: Share = option(None, "the text is shaped like a menu or a listing")
     weights: dict[str, Weighted] = option({"classifier": 1}, "Each signal's weight", validate_default=True)
 
-    signals: ClassVar = ("classifier", "language")
+    def signal_names(self) -> list[str]:
+        return [*super().signal_names(), *(name for name in _SHIPPED if name in self.weights)]
 
     @model_validator(mode="after")
     def _check_weights(self) -> Self:
@@ -79,10 +87,8 @@ class Quality(Filter):
 
     def _signal(self, batch: Batch, name: str) -> Array:
         values = batch.signal(f"{name}_score")
-        if values is None and name == "classifier":
-            return batch.record(name, shipped_quality(batch))
-        if values is None and name == "language":
-            return batch.record(name, batch.shared(identify_languages).confidence)
+        if name in _SHIPPED:
+            return batch.record(name, _SHIPPED[name](batch) if values is None else values)
         if values is None and (values := batch.signal(name)) is None:
             known = ["statistics", "classifier", "language", *batch.trail.numeric_signals()]
             raise UsageError(
