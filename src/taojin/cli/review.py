@@ -89,7 +89,8 @@ def explain(
             from taojin.review.replay import replay
 
             with plain_storage_errors():
-                explaining.print_text(replay(output.Output(out), each.row))
+                replayed = replay(output.Output(out), each.row)
+            explaining.print_text(replayed)
 
 
 def diff(

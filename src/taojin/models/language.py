@@ -18,12 +18,15 @@ from taojin.text.kernels.jit import Array, helper, kernel
 from taojin.text.kernels.layout import SCRIPTS, UNSPACED
 from taojin.text.kernels.ragged import Ragged, row
 from taojin.text.kernels.rewrite import mark
+from taojin.text.kernels.sampling import fetch_tokens
 from taojin.text.kernels.tokens import CHARS, SCRIPT, Tokenized, tokenize
+from taojin.text.kernels.vector import prefetch
 
 UNKNOWN = "und"
 # A peek at a few words settles most texts, and a glance most of the others. Those with a close rival get a longer look.
 _PEEK_TURNS, _PEEK_PLACES, _PEEK_FEATURES, _PEEK_TOKENS = 3, 4, 8, 8
 _PEEK_FIT, _PEEK_LOGITS, _LEAST_PEEKED_BYTES, _LONG_TEXT_TOKENS = 0.75, 6.0, 100, 120
+_PLACES = _PEEK_TURNS * _PEEK_PLACES
 _MOST_PEEKED = 256  # the weights of so many features fit in 16 bits, which add twice as fast
 _GLANCE, _LONGER_LOOK, _CLEAR_LEAD, _CLEAR_LOGITS = 6, 40, 7.0, 10.0
 _WINDOW_FEATURES, _LEAST_FEATURES_TO_VOTE = 64, 40
@@ -186,6 +189,7 @@ def _peek(
         utf8, tokens = row(texts, document), row(text.tokens, document)
         main, count, foreign = script_family(text.counts[document, SCRIPT]), 0, 0
         mark(scores, 0, len(scores), 0)
+        _fetch_places(texts, text.tokens, document)
         for turn in range(_PEEK_TURNS if len(utf8) >= _LEAST_PEEKED_BYTES else 0):
             more, more_foreign = _sample_words(utf8, tokens, main, turn, features[count:])
             add_scores(weights, features[count : count + more], scores)
@@ -201,6 +205,19 @@ def _peek(
                 probability[document] = 1 - np.exp(-lead)
                 break
     return best, probability, fit, third_languages
+
+
+@helper
+def _fetch_places(texts: Ragged, tokens: Ragged, document: int) -> None:
+    """Ask early for the tokens of the document after next, and for the bytes that the next one's tokens point to."""
+    if document + 2 >= len(tokens.starts):
+        return
+    first, size = tokens.starts[document + 2], tokens.ends[document + 2] - tokens.starts[document + 2]
+    for place in range(_PLACES if size > _LONG_TEXT_TOKENS else 0):
+        fetch_tokens(tokens.values, first + size * place // _PLACES, first + size * place // _PLACES + _PEEK_TOKENS)
+    first, size = tokens.starts[document + 1], tokens.ends[document + 1] - tokens.starts[document + 1]
+    for place in range(_PLACES if size > _LONG_TEXT_TOKENS else 0):
+        prefetch(texts.values, texts.starts[document + 1] + tokens.values[first + size * place // _PLACES]["start"])
 
 
 @helper
@@ -222,10 +239,10 @@ def _sample_words(text: Array, tokens: Array, main: int, turn: int, features: Ar
 
     Returns how many there are, and how many of the places have another script.
     """
-    count, foreign, places = 0, 0, _PEEK_TURNS * _PEEK_PLACES
-    for place in range(turn, places, _PEEK_TURNS):
-        index, enough = len(tokens) * place // places, count + _PEEK_FEATURES
-        end, family = min(index + _PEEK_TOKENS, len(tokens) * (place + 1) // places), 0
+    count = foreign = 0
+    for place in range(turn, _PLACES, _PEEK_TURNS):
+        index, enough = len(tokens) * place // _PLACES, count + _PEEK_FEATURES
+        end, family = min(index + _PEEK_TOKENS, len(tokens) * (place + 1) // _PLACES), 0
         while index < end and count < min(enough, len(features) - MOST_FEATURES_A_WORD):
             found = family_of(text, tokens[index])
             family = found or family

@@ -11,9 +11,9 @@ from taojin.models.features import word_of
 from taojin.models.files import SHIPPED, is_power_of_two, loading, require
 from taojin.text.kernels.hashing import combine
 from taojin.text.kernels.jit import Array, Record, helper, kernel
-from taojin.text.kernels.probing import equal_words
+from taojin.text.kernels.lanes import equal_words
 from taojin.text.kernels.ragged import Ragged, row
-from taojin.text.kernels.sampling import stretch
+from taojin.text.kernels.sampling import fetch_next_stretch, stretch
 from taojin.text.kernels.vector import lowest_bit, prefetch
 
 UNITS_A_NAT = 12
@@ -118,6 +118,7 @@ def _measure(tokens: Ragged, table: Array, unknown_cost: int) -> Array:
         text = row(tokens, document)
         for number in range(_STRETCHES):
             start, end = stretch(len(text), TOKENS_READ, _STRETCHES, number)
+            fetch_next_stretch(tokens, document, TOKENS_READ, _STRETCHES, number)
             if start < end:
                 count = _look_up(text[max(start - 2, 0) : end], table, keys, entries)
                 _add_costs(entries[:count], min(start, 2), unknown_cost, totals[document])

@@ -16,7 +16,7 @@ from taojin.text.kernels.jit import Array, helper, kernel
 Table = Mapping[str, Array]
 
 DEPTH = 6
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE, _TREES_AT_ONCE = 1024, 4
 
 
 class Trees(NamedTuple):
@@ -54,7 +54,7 @@ class Trees(NamedTuple):
 
 def matrix_of(table: Table, names: Collection[str]) -> Array:
     """A row for each of these columns, which must hold bytes or booleans."""
-    return np.stack([table[name] for name in names], dtype=np.uint8, casting="safe")
+    return np.concatenate([table[name] for name in names], dtype=np.uint8, casting="safe").reshape(len(names), -1)
 
 
 def log_scale(amounts: ArrayLike) -> Array:
@@ -86,14 +86,14 @@ def _linear_scale(values: Array, low: np.float32, steps: np.float32) -> Array:
 
 @kernel
 def add_trees(matrix: Array, columns: Array, limits: Array, leaves: Array, scores: Array) -> None:
-    room = np.empty(_ROWS_AT_ONCE, np.uint8)
+    room = np.empty((_TREES_AT_ONCE, _ROWS_AT_ONCE), np.uint8)
     for start in range(0, len(scores), _ROWS_AT_ONCE):
         block = scores[start : start + _ROWS_AT_ONCE]
-        reached = room[: len(block)]
-        for tree in range(len(leaves)):
-            for level in range(DEPTH):
-                answer(matrix[columns[tree, level], start:], limits[tree, level], reached)
-            _add_leaves(leaves[tree], reached, block)
+        for first in range(0, len(leaves), _TREES_AT_ONCE):
+            for tree in range(first, min(first + _TREES_AT_ONCE, len(leaves))):
+                for level in range(DEPTH):
+                    answer(matrix[columns[tree, level], start:], limits[tree, level], room[tree - first, : len(block)])
+            _add_leaves(leaves[first : first + _TREES_AT_ONCE], room, block)
 
 
 @helper
@@ -105,5 +105,14 @@ def answer(column: Array, limit: int, reached: Array) -> None:
 
 @helper
 def _add_leaves(leaves: Array, reached: Array, scores: Array) -> None:
-    for index in range(len(reached)):
-        scores[index] += leaves[reached[index]]
+    """Of a few trees, which saves loads and stores of the scores."""
+    if len(leaves) == _TREES_AT_ONCE:
+        for index in range(len(scores)):
+            total = scores[index]
+            for tree in range(_TREES_AT_ONCE):
+                total += leaves[tree, reached[tree, index]]
+            scores[index] = total
+    else:
+        for tree in range(len(leaves)):
+            for index in range(len(scores)):
+                scores[index] += leaves[tree, reached[tree, index]]

@@ -14,15 +14,16 @@ from taojin.models.files import SHIPPED, loading
 from taojin.text.kernels.characters import byte_at, byte_set
 from taojin.text.kernels.hashing import combine, seen_before
 from taojin.text.kernels.jit import Array, Record, helper, kernel
+from taojin.text.kernels.lanes import FEW_LANES, product_of_sums
 from taojin.text.kernels.layout import DIGIT, LETTER, PUNCTUATION, SYMBOL, UNSPACED
 from taojin.text.kernels.ragged import Ragged, row
 from taojin.text.kernels.rewrite import mark
-from taojin.text.kernels.sampling import stretch
+from taojin.text.kernels.sampling import fetch_next_stretch, stretch
 from taojin.text.kernels.tokens import MIXED, is_word
 from taojin.text.kernels.vector import prefetch
 from taojin.text.matching.han import usual_form, usual_forms
 
-VECTORS, WIDTH, WEIGHTS = 1 << 14, 16, 1 << 19
+VECTORS, WIDTH, WEIGHTS = 1 << 14, FEW_LANES, 1 << 19
 VECTOR_UNITS, WEIGHT_UNITS = 64, 48  # for a nat
 # A pair's features: where its two words and their shapes have their vectors, and where it has four weights.
 FIRST_WORD, FIRST_SHAPE, SECOND_WORD, SECOND_SHAPE, FIRST_WEIGHT, FEATURES = 0, 1, 2, 3, 4, 8
@@ -131,9 +132,7 @@ def _prefetch_pair(pair: Array, model: WordOrderModel) -> None:
 def _log_odds(pair: Array, model: WordOrderModel) -> float:
     first, first_shape = model.before[np.uint64(pair[FIRST_WORD])], model.before[np.uint64(pair[FIRST_SHAPE])]
     second, second_shape = model.after[np.uint64(pair[SECOND_WORD])], model.after[np.uint64(pair[SECOND_SHAPE])]
-    product, total = np.int32(0), 0
-    for at in range(WIDTH):
-        product += np.int32((first[at] + np.int32(first_shape[at])) * (second[at] + np.int32(second_shape[at])))
+    product, total = product_of_sums(first, first_shape, second, second_shape), 0
     for feature in range(FIRST_WEIGHT, FEATURES):
         total += model.weights[np.uint64(pair[feature])]
     return product / VECTOR_UNITS**2 + total / WEIGHT_UNITS
@@ -149,6 +148,7 @@ def _oddness(texts: Ragged, tokens: Ragged, model: WordOrderModel, forms: Array,
         mark(table, 0, len(table), 0)
         for number in range(_STRETCHES):
             start, end = stretch(len(own), _TOKENS_READ, _STRETCHES, number)
+            fetch_next_stretch(tokens, document, _TOKENS_READ, _STRETCHES, number)
             count = find_pairs(row(texts, document), own[start:end], forms, pairs)
             for index in range(count):
                 _prefetch_pair(pairs[index], model)

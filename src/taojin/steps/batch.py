@@ -304,8 +304,8 @@ class Batch:
             edits = within_parts(edits, self.utf8, seams, must_remove=self.is_masking)
             self.seams = self.seams._replace(values=moved(seams, edits).values)
         if len(edits.rows):
-            rows, texts = splice(self.utf8, edits)
-            self.all_texts = self.all_texts.replace(self.rows[rows], self._bytes.add(texts), self._bytes)
+            rows, texts = splice(self.utf8, edits, self._bytes)
+            self.all_texts = self.all_texts.replace(self.rows[rows], texts, self._bytes)
             self._forget(rows)
             self.trail.edits.append((self.trail.step_number, edits._replace(rows=self.rows[edits.rows])))
             self.trail.note_edit(self.rows[rows])

@@ -48,8 +48,9 @@ def reference() -> str:
         lines.append(f"## {layer.capitalize()}\n")
         for name in names:
             step = find_step(name, Path.cwd())
-            lines += [f"### `{name}`\n", f"{_about(step)}\n", "| Option | Default | Meaning |", "|---|---|---|"]
-            lines += [f"| `{option}` | `{default}` | {meaning} |" for option, default, meaning in _options(step)]
+            lines += [f"### `{name}`\n", _about(step)]
+            if rows := [f"| `{option}` | `{default}` | {meaning} |" for option, default, meaning in _options(step)]:
+                lines += ["", "| Option | Default | Meaning |", "|---|---|---|", *rows]
             if defaults := _language_defaults(step):
                 lines += [
                     "",

@@ -10,13 +10,13 @@ from taojin.text.analysis.lexicon import Lexicon, longest_match
 from taojin.text.kernels.jit import Array, Record, helper, kernel
 from taojin.text.kernels.layout import DIGIT, STOP, UNSPACED
 from taojin.text.kernels.ragged import row
+from taojin.text.kernels.sampling import fetch_tokens
 from taojin.text.kernels.tokens import Tokenized, is_word, line_tokens
-from taojin.text.kernels.vector import prefetch
 
 # In tokens.
 _LONGEST_LEFTOVER, _LONGEST_CALL, _LONGEST_ADVERT, _LONGEST_NAMES, _LONGEST_NAME = 70, 36, 6, 14, 4
 _END_OF_TEXT = 40
-_LINES_AHEAD, _TOKENS_FETCHED, _TOKENS_A_CACHE_LINE = 3, 32, 4
+_LINES_AHEAD, _TOKENS_FETCHED = 3, 32
 
 _FOLLOWS_ROLE, _OPENS, _CLOSES = token_set(":|/丨"), token_set("([【〔"), token_set(")]】〕")
 _ENDS_QUOTE, _MARKS_UP = token_set('"”’」』'), token_set("\"“‘«„「『'#*-–—+•`>|_")
@@ -46,7 +46,8 @@ def find_leftovers(tokenized: Tokenized, cues: Lexicon) -> Array:
 def _next_leftover(tokens: Array, lines: Array, first: int, cues: Lexicon) -> tuple[int, int]:
     """The number of its line, or one past the last, and how many of that line's tokens stay."""
     for number in range(first, len(lines)):
-        _prefetch_end(tokens, lines[min(number + _LINES_AHEAD, len(lines) - 1)])
+        ahead = lines[min(number + _LINES_AHEAD, len(lines) - 1)]["end_token"]  # lines are read backwards
+        fetch_tokens(tokens, ahead - _TOKENS_FETCHED + 1, ahead + 1)
         line, own = lines[number], line_tokens(tokens, lines[number])
         following = len(tokens) - line["end_token"]
         is_late = following < _END_OF_TEXT
@@ -57,13 +58,6 @@ def _next_leftover(tokens: Array, lines: Array, first: int, cues: Lexicon) -> tu
         if kept < len(own):
             return number, kept
     return len(lines), 0
-
-
-@helper
-def _prefetch_end(tokens: Array, line: Record) -> None:
-    """Lines are read backwards, which the processor does not foresee."""
-    for back in range(1, _TOKENS_FETCHED, _TOKENS_A_CACHE_LINE):
-        prefetch(tokens, line["end_token"] - back)
 
 
 @helper

@@ -7,7 +7,7 @@ from taojin.steps.batch import Batch, kinds_of
 class Kind(Step):
     """Record each text's kind: prose, code, maths, verse, dialogue or classical. It drops nothing.
 
-    Rules and models that make sense only for prose stand aside for the other kinds. `code` is a whole source file or
+    Rules and models that make sense only for prose skip texts of the other kinds. `code` is a whole source file or
     structured data, `maths` has frequent formulas, and `classical` is Classical Chinese or archaic English prose.
     Lists, tables, manuals and whatever else fits no other kind count as `prose`.
     """

@@ -13,8 +13,9 @@ _LEAST_HAN_TO_JUDGE = 20
 
 
 class Characters(ProseRule):
-    """Drop texts by what their characters are. Shares are of the characters that are not white space or rulings.
+    """Drop texts by what their characters are.
 
+    Shares leave out white space, and the boxes, dotted leaders and underlines that forms and tables are drawn with.
     Code and maths are held only to the limits on garbled characters and rare Han, and dialogue may have many digits.
     """
 

@@ -33,7 +33,7 @@ class Entropy(ProseRule):
 
     The signal is the mean over up to 4 windows of 256 n-grams, as a share of the most that a window can have, so it
     does not grow with length. A text shorter than a window is held to the low limit only. Code, and forms and tables
-    with many rulings, pass.
+    drawn with many lines, pass.
     """
 
     min_entropy: Share = option(0.6, "too repetitive")

@@ -6,20 +6,21 @@ import numpy as np
 from taojin.steps.base import Amount, Share, option
 from taojin.steps.batch import Batch
 from taojin.steps.rules.prose_rule import ProseRule, by_name, limits
-from taojin.steps.rules.repeats import repeated_lines
+from taojin.steps.rules.repeats import may_repeat, repeated_lines, with_length
 from taojin.steps.rules.rulings import find_rulings, is_ruling
 from taojin.text.kernels.hashing import combine, seen_before, table_size
 from taojin.text.kernels.jit import Array, helper, kernel
 from taojin.text.kernels.layout import UNSPACED
 from taojin.text.kernels.ragged import row
 from taojin.text.kernels.rewrite import mark
+from taojin.text.kernels.sampling import fetch_tokens
 from taojin.text.kernels.tokens import CHARS, Tokenized, sequence_hash
 from taojin.text.kernels.vector import lowest_bit
 
 _GRAMS = (*(f"top_{n}_gram" for n in (2, 3, 4)), *(f"repeated_{n}_grams" for n in range(5, 11)))
 _SIGNALS = ("repeated_paragraphs", "repeated_paragraph_chars", "repeated_lines", "repeated_line_chars", *_GRAMS)
 _GRAM_LIMITS = [f"max_{name}" for name in _GRAMS]
-_LONGEST_TOP, _LONGEST, _EMPTY = 4, 10, 0xFFFFFFFF
+_LONGEST_TOP, _LONGEST, _EMPTY, _TOKENS_FETCHED = 4, 10, 0xFFFFFFFF, 256
 
 
 class GopherRepetition(ProseRule):
@@ -84,11 +85,12 @@ def _measure(text: Tokenized, spares_rulings: bool, gram_tokens: int) -> Array:
     for document in range(len(signals)):
         tokens, lines, out = row(text.tokens, document), row(text.lines, document), signals[document]
         chars = max(text.counts[document, CHARS], 1)
+        start = max(len(tokens) - gram_tokens, 0) // 2
+        fetch_tokens(tokens, start, min(start + _TOKENS_FETCHED, len(tokens)))
         total, repeats, repeated_chars = _repeated_paragraphs(tokens, lines, keys)
         out[0], out[1] = repeats / max(total, 1), repeated_chars / chars
         total, repeats, repeated_chars = repeated_lines(tokens, lines, keys)
         out[2], out[3] = repeats / max(total, 1), repeated_chars / chars
-        start = max(len(tokens) - gram_tokens, 0) // 2
         middle = tokens[start : start + gram_tokens]
         _measure_grams(middle, places, hashes, groups, table, tallies, spares_rulings, out[4:])
         if len(middle) < len(tokens):
@@ -103,13 +105,18 @@ def _repeated_paragraphs(tokens: Array, lines: Array, keys: Array) -> tuple[int,
     """How many paragraphs there are, how many repeat an earlier one, and the characters in those."""
     table = keys[: table_size(min(len(lines), len(tokens)))]
     mark(table, 0, len(table), 0)
+    lengths, first = (0, 0), 0
+    for number in range(len(lines)):
+        if lines[number]["chars"] == 0 or number == len(lines) - 1:
+            lengths, first = with_length(lengths, lines[number]["end_token"] - first), lines[number]["end_token"]
     total = repeats = repeated_chars = first = chars = 0
     for number in range(len(lines)):
         line = lines[number]
         chars += line["chars"] + (line["chars"] > 0)
         if line["chars"] == 0 or number == len(lines) - 1:
             if line["end_token"] > first:
-                seen = seen_before(table, sequence_hash(tokens[first : line["end_token"]]))
+                words = tokens[first : line["end_token"]]
+                seen = may_repeat(lengths, len(words)) and seen_before(table, sequence_hash(words))
                 total, repeats, repeated_chars = total + 1, repeats + seen, repeated_chars + seen * (chars - 1)
             first, chars = line["end_token"], 0
     return total, repeats, repeated_chars

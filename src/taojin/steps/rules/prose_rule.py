@@ -12,7 +12,7 @@ from taojin.text.kernels.tokens import Tokenized
 
 class ProseRule(Filter):
     spare_code: bool = option(
-        True, "Leave code and formulas out of the measurements, and stand aside where a kind of text calls for it"
+        True, "Leave code and formulas out of the measurements, and skip the limits that do not suit a text's kind"
     )
 
     def text(self, batch: Batch) -> Tokenized:

@@ -5,7 +5,6 @@ tokens on every Python version.
 """
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -65,9 +64,8 @@ def properties(code: int) -> int:
     return np.int64(_PROPERTIES[np.uint64(block + (code & (1 << BLOCK_BITS) - 1))])  # type: ignore[return-value]
 
 
-def properties_between(start: int, end: int) -> Any:
-    """Of a range of code points, for building tables."""
-    codes = np.arange(start, end)
+def properties_of_all(codes: Array) -> Array:
+    """For building tables."""
     return _PROPERTIES[_BLOCK_STARTS[codes >> BLOCK_BITS] + (codes & (1 << BLOCK_BITS) - 1)]
 
 

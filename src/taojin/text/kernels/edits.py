@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from taojin.text.kernels.jit import Array, kernel
-from taojin.text.kernels.ragged import Ragged, concatenate, from_strings, offsets_of, row, views
+from taojin.text.kernels.ragged import Arena, Ragged, concatenate, from_strings, offsets_of, row, views
 from taojin.text.kernels.rewrite import DELETE, copy_bytes, next_marked, next_unmarked
 
 
@@ -75,14 +75,14 @@ def edits_between(rows: Array, old: Ragged, new: Ragged) -> Edits:
     return edits.take((edits.ends > edits.starts) | (edits.new.sizes > 0))
 
 
-def splice(texts: Ragged, edits: Edits) -> tuple[Array, Ragged]:
+def splice(texts: Ragged, edits: Edits, arena: Arena | None = None) -> tuple[Array, Ragged]:
     """The documents that have edits, and their new texts."""
     firsts = np.flatnonzero(np.diff(edits.rows, prepend=-1))
     rows, growth = edits.rows[firsts], edits.new.sizes - (edits.ends - edits.starts)
     offsets = offsets_of(texts.sizes[rows] + np.add.reduceat(growth, firsts))
-    out = np.empty(offsets[-1], np.uint8)
+    out = arena.room(offsets[-1]) if arena else np.empty(offsets[-1], np.uint8)
     _splice(texts, edits.rows, edits.starts, edits.ends, edits.new, out)
-    return rows, Ragged.packed(out, offsets)
+    return rows, arena.claim(offsets) if arena else Ragged.packed(out, offsets)
 
 
 @kernel

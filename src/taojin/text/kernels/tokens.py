@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taojin.text.kernels.characters import byte_at, decode, fold, kind_of, properties, properties_between, script_of
+from taojin.text.kernels.characters import byte_at, decode, fold, kind_of, properties, script_of
+from taojin.text.kernels.chinese_table import CHINESE, MOST_TALLIED, OTHER, TALLY_STEPS, unpack
 from taojin.text.kernels.hashing import append_char, combine
 from taojin.text.kernels.jit import Array, Record, helper, kernel, slicer, unsigned
 from taojin.text.kernels.layout import (
@@ -73,28 +74,7 @@ _visible_start_mask = byte_tester([*range(0x21, 0x80), *range(0xC0, 0x100)], _BL
 _HEAD_BYTES = np.array([(1 << 8 * count) - 1 if count < 8 else -1 for count in range(_LONGEST_SHORT_WORD + 1)])
 _TAIL_BYTES = _HEAD_BYTES[(np.arange(len(_HEAD_BYTES)) - 8).clip(0)]
 _HEAD_FACTORS = np.where(_TAIL_BYTES, append_char(1, 0, 8), 1)
-
-
-def _chinese_table() -> Array:
-    """For each character of three bytes. Those that `_scan_chinese` leaves have the kind LETTER."""
-    codes, props = np.arange(1 << 16), properties_between(0, 1 << 16)
-    kinds, scripts, folded = kind_of(props), script_of(props), fold(codes, props)
-    is_han = (kinds == UNSPACED) & np.isin(scripts, (_HANI, _HANS, _HANT))
-    tallied = scripts == _HANS, scripts == _HANT, props & RARE_HAN != 0
-    table = np.zeros(len(codes), [("folded", np.uint16), ("kind", np.uint8), ("tally", np.uint8)])
-    table["folded"], table["kind"] = (
-        folded,
-        kinds * ((is_han | np.isin(kinds, (PUNCTUATION, STOP))) & (folded < 1 << 16)),
-    )
-    table["tally"] = np.packbits(
-        [*(each & is_han for each in tallied), kinds == PUNCTUATION, kinds == STOP], 0, "little"
-    )[0]
-    return table
-
-
-_CHINESE, _FIRST_CHINESE_LEAD, _LONGEST_RUN = _chinese_table(), 0xE2, 0xFFF
-# What a tally adds to five counts that share an integer, with 12 bits each.
-_TALLIES = np.array([sum((tally >> bit & 1) << 12 * bit for bit in range(5)) for tally in range(32)])
+_FIRST_CHINESE_LEAD = 0xE2  # that of curved quotation marks
 
 
 class Tokenized(NamedTuple):
@@ -224,7 +204,7 @@ def _scan(text: Array, readable: int, tokens: Array, lines: Array, counts: Array
             run = _scan_ascii(
                 text, _Place(index, token_count, glued), readable, extra_bytes, tokens, lines, counts, scripts
             )
-            if run.index > index:
+            if run.byte > index:
                 index, token_count, glued = run
                 continue
         elif byte_at(text, index) >= _FIRST_CHINESE_LEAD:
@@ -268,26 +248,25 @@ def _scan(text: Array, readable: int, tokens: Array, lines: Array, counts: Array
 @helper
 def _scan_chinese(text: Array, index: int, glued: bool, tokens: Array, counts: Array, scripts: Array) -> int:
     """Take a run of Han and of punctuation of three bytes, with no branch between the two. Returns its tokens."""
-    taken = tallies = 0
-    while index + 4 <= len(text) and taken < _LONGEST_RUN:
+    taken = total = 0
+    while index + 4 <= len(text) and taken < MOST_TALLIED:
         packed = four_bytes(text, index)
-        entry = _CHINESE[unsigned((packed & 0x0F) << 12 | (packed >> 2 & 0xFC0) | (packed >> 16 & 0x3F))]
-        if (packed & 0xF0 != 0xE0) | (entry["kind"] == LETTER):
+        entry = CHINESE[unsigned((packed & 0x0F) << 12 | (packed >> 2 & 0xFC0) | (packed >> 16 & 0x3F))]
+        if (packed & 0xF0 != 0xE0) | (entry["kind"] == OTHER):
             break
         _set_token(tokens[unsigned(taken)], entry["folded"], index, 1, entry["kind"], glued)
-        index, taken, glued, tallies = index + 3, taken + 1, True, tallies + _TALLIES[entry["tally"]]
-    simplified, traditional, rare = tallies & _LONGEST_RUN, tallies >> 12 & _LONGEST_RUN, tallies >> 24 & _LONGEST_RUN
-    punctuation, stops = tallies >> 36 & _LONGEST_RUN, tallies >> 48
-    han = taken - punctuation - stops
-    scripts[_HANS], scripts[_HANT] = scripts[_HANS] + simplified, scripts[_HANT] + traditional
-    scripts[_HANI] += han - simplified - traditional
-    counts[UNSPACED], counts[RARE] = counts[UNSPACED] + han, counts[RARE] + rare
-    counts[PUNCTUATION], counts[STOP] = counts[PUNCTUATION] + punctuation, counts[STOP] + stops
+        index, taken, glued, total = index + 3, taken + 1, True, total + TALLY_STEPS[entry["flags"]]
+    tally = unpack(total)
+    han = taken - tally.punctuation - tally.stops
+    scripts[_HANS], scripts[_HANT] = scripts[_HANS] + tally.simplified, scripts[_HANT] + tally.traditional
+    scripts[_HANI] += han - tally.simplified - tally.traditional
+    counts[UNSPACED], counts[RARE] = counts[UNSPACED] + han, counts[RARE] + tally.rare
+    counts[PUNCTUATION], counts[STOP] = counts[PUNCTUATION] + tally.punctuation, counts[STOP] + tally.stops
     return taken
 
 
 class _Place(NamedTuple):
-    index: int
+    byte: int
     tokens: int  # before it
     glued: bool  # of the token after it
 

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from taojin.text.kernels.jit import Array, helper
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = extending.intrinsic
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-LANES, WIDTH = 64, 32  # of numbers, and of bytes
+WIDTH = 32  # the bytes that a masker looks at
 
 
-def _load(context: Any, builder: Any, array_type: Any, args: Any, kind: Any) -> Any:
+def load(context: Any, builder: Any, array_type: Any, args: Any, kind: Any) -> Any:
+    """In an intrinsic: a value of any kind, from an array and an index."""
     array, index = args
     data = context.make_array(array_type)(context, builder, array).data
     return builder.load(builder.bitcast(builder.gep(data, [index]), kind.as_pointer()), align=1)
@@ -26,13 +26,13 @@ def _load(context: Any, builder: Any, array_type: Any, args: Any, kind: Any) -> 
 @intrinsic
 def eight_bytes(typing: Any, text: Any, index: Any) -> Any:
     """The bytes from `index` on as one little-endian integer. The caller makes sure that there are eight."""
-    return types.int64(text, types.int64), lambda context, builder, _, args: _load(context, builder, text, args, _I64)
+    return types.int64(text, types.int64), lambda context, builder, _, args: load(context, builder, text, args, _I64)
 
 
 @intrinsic
 def four_bytes(typing: Any, text: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.zext(_load(context, builder, text, args, _I32), _I64)
+        return builder.zext(load(context, builder, text, args, _I32), _I64)
 
     return types.int64(text, types.int64), generate
 
@@ -59,31 +59,6 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.int64(array, types.int64), generate
 
 
-@intrinsic
-def least_products(typing: Any, values: Any, factors: Any, least: Any) -> Any:
-    """For each of the first LANES factors, write its least product with any of the values. All are of 32 bits."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes, (own, _, out) = ir.VectorType(_I32, LANES), args
-        each = _load(context, builder, factors, (args[1], _I64(0)), lanes)
-        so_far = cgutils.alloca_once_value(builder, lanes([-1] * LANES))  # which stays in registers
-        with cgutils.for_range(builder, context.make_array(values)(context, builder, own).nitems) as loop:
-            value = _load(context, builder, values, (own, loop.index), _I32)
-            product, before = builder.mul(each, splat(builder, value, LANES)), builder.load(so_far)
-            builder.store(builder.select(builder.icmp_unsigned("<", product, before), product, before), so_far)
-        address = builder.bitcast(context.make_array(least)(context, builder, out).data, lanes.as_pointer())
-        builder.store(builder.load(so_far), address, align=1)
-        return _I64(0)
-
-    return types.int64(values, factors, least), generate
-
-
-def splat(builder: Any, value: Any, count: int) -> Any:
-    """A vector with the value in every lane."""
-    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _I32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_I32, count)(None))
-
-
 @helper
 def lowest_bit(bits: int) -> int:
     return trailing_zeros(bits)
@@ -102,7 +77,7 @@ def byte_tester(members: Iterable[int], width: int) -> Callable[[Array, int], in
     @intrinsic
     def test(typing: Any, text: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            block, found = _load(context, builder, text, args, lanes), ir.VectorType(ir.IntType(1), width)(None)
+            block, found = load(context, builder, text, args, lanes), ir.VectorType(ir.IntType(1), width)(None)
             for run in runs:
                 distance = builder.sub(block, lanes([run[0]] * width))
                 found = builder.or_(found, builder.icmp_unsigned("<=", distance, lanes([len(run) - 1] * width)))
@@ -124,7 +99,7 @@ def masker(members: Iterable[int]) -> Callable[[Array, int], int]:
             return test(text, first) >> index - first
         found = 0
         for place in range(index, len(text)):
-            found |= np.int64(is_member[text[np.uint64(place)]]) << place - index
+            found |= int(is_member[text[np.uint64(place)]]) << place - index
         return found
 
     return _named_helper(mask, members)

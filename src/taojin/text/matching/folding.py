@@ -62,7 +62,7 @@ def _fold_wide(text: Array, index: int, forms: Array, spellings: Array, out: Arr
     while index < len(text) and byte_at(text, index) >= 0x80:
         code, width = decode(text, index)
         if code < _TABLED:
-            spelling = np.int64(spellings[unsigned(code)])
+            spelling = spellings[unsigned(code)] + 0  # of 64 bits
             for place in range(_MOST_BYTES):
                 out[unsigned(size + place)] = spelling >> 8 * place
             size += bit_length(spelling) + 7 >> 3

@@ -7,9 +7,9 @@ import numpy as np
 
 from taojin.text.kernels.hashing import combine, roll, roll_weight
 from taojin.text.kernels.jit import Array, helper, kernel
+from taojin.text.kernels.lanes import LANES, least_products
 from taojin.text.kernels.ragged import Ragged, row
 from taojin.text.kernels.tokens import is_word, sequence_hash
-from taojin.text.kernels.vector import LANES, least_products
 
 _BYTE_MIXER = np.uint32(0x9E3779B1)
 _CHANCE = 1 / 256
@@ -86,11 +86,12 @@ def _shorten(least: Array, signature: Array) -> None:
 @kernel
 def band_keys(signatures: Array, bands: int) -> Array:
     """A hash of each band of each signature, band by band within a document."""
-    keys, rows = np.empty(len(signatures) * bands, np.int64), signatures.shape[1] // bands
+    keys, rows = np.empty((len(signatures), bands), np.int64), signatures.shape[1] // bands
     for document in range(len(signatures)):
+        signature, own = signatures[document], keys[document]
         for band in range(bands):
-            key = combine(1, band)
-            for value in range(band * rows, (band + 1) * rows):
-                key = combine(key, signatures[document, value])
-            keys[document * bands + band] = key
-    return keys
+            own[band] = combine(1, band)
+        for value in range(rows):  # the bands take turns, so that none waits for its own last hash
+            for band in range(bands):
+                own[band] = combine(own[band], signature[np.uint64(band * rows + value)])
+    return keys.ravel()
