@@ -54,7 +54,7 @@ def budget_for(total_bytes: int) -> int:
 
 def spill(attempt: Attempt, table: pa.Table, partition: Array, partitions: int) -> list[Block]:
     """Write rows for `group` to bring together. `partition` has a number below `partitions` for each."""
-    return _spill(attempt, table.append_column(_PARTITION, pa.array(partition.astype(np.int32))), 0, partitions)
+    return _spill(attempt, table, partition, 0, partitions)
 
 
 def group(engine: Engine, phase: str, blocks: Sequence[Block], partitions: int) -> list[Group]:
@@ -126,11 +126,13 @@ def _children(first: int, end: int, blocks: Sequence[Block]) -> list[Group]:
     return [Group(start, min(start + width, end), blocks, cut) for cut, start in enumerate(starts)]
 
 
-def _spill(attempt: Attempt, table: pa.Table, first: int, end: int) -> list[Block]:
+def _spill(attempt: Attempt, table: pa.Table, partition: Array, first: int, end: int) -> list[Block]:
     if not table.num_rows:
         return []
     width, file = _width(first, end), attempt.file()
-    cuts = ((table[_PARTITION].to_numpy() - first) // width).astype(np.uint8)
+    cuts = ((partition - first) // width).astype(np.uint8)
+    if width > 1:  # or else a cut is a partition
+        table = table.append_column(_PARTITION, pa.array(partition.astype(np.int32)))
     order, offsets, start = np.argsort(cuts, kind="stable"), [file.size], 0
     for rows in np.bincount(cuts, minlength=len(range(first, end, width))).tolist():
         offsets.append(file.append(table.take(order[start : start + rows])).end if rows else offsets[-1])
@@ -139,4 +141,12 @@ def _spill(attempt: Attempt, table: pa.Table, first: int, end: int) -> list[Bloc
 
 
 def _regroup(attempt: Attempt, segments: list[Segment], first: int, end: int, budget: int) -> list[Block]:
-    return joined(_spill(attempt, portion, first, end) for portion in in_portions(attempt.read(segments), budget))
+    portions = in_portions(attempt.read(segments), budget)
+    return joined(_spill(attempt, *_with_partitions(portion, first), first, end) for portion in portions)
+
+
+def _with_partitions(table: pa.Table, first: int) -> tuple[pa.Table, Array]:
+    """The rows as they were given to `spill`, and the partition of each."""
+    if _PARTITION not in table.column_names:
+        return table, np.full(table.num_rows, first)
+    return table.drop_columns(_PARTITION), table[_PARTITION].to_numpy()

@@ -54,7 +54,9 @@ class Trail:
         if column not in self._columns or not self._is_numeric(column):
             return None
         _, stored, missing = self._columns[column]
-        return np.where(missing[rows], np.nan, stored[rows])
+        values = stored.take(rows).astype(np.result_type(stored, np.nan), copy=False)
+        values[missing.take(rows)] = np.nan
+        return values
 
     def column(self, name: str, rows: Array) -> pa.Array | None:
         if name not in self._columns:

@@ -14,7 +14,7 @@ from taojin.models.classifier import sigmoid
 from taojin.models.files import SHIPPED, is_power_of_two, loading, require
 from taojin.models.rater.reading import MEASURES, Room, new_room, read
 from taojin.text.kernels.jit import Array, helper, kernel
-from taojin.text.kernels.ragged import Ragged, row
+from taojin.text.kernels.ragged import Ragged, row, rows_of
 from taojin.text.kernels.tokens import Tokenized
 
 LANES = ("grade", "sound", "order", "worth", "advert", "vice", "abuse", "web")
@@ -54,7 +54,7 @@ class Ratings(NamedTuple):
     verdicts: Array
 
     def take(self, rows: Array) -> "Ratings":
-        return Ratings(*(each[rows] for each in self))
+        return Ratings(*(rows_of(each, rows) for each in self))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from taojin.text.analysis.lexicon import Lexicon, build_lexicon, longest_match
 from taojin.text.kernels.hashing import find_slot
 from taojin.text.kernels.jit import Array, helper, kernel
 from taojin.text.kernels.layout import UNSPACED
-from taojin.text.kernels.ragged import Ragged, row
+from taojin.text.kernels.ragged import Ragged, row, rows_of
 from taojin.text.kernels.sampling import stretch
 from taojin.text.kernels.tokens import WORDS, Tokenized, sequence_hash
 from taojin.text.kernels.vector import prefetch
@@ -42,7 +42,7 @@ class Hits(NamedTuple):
     reports: Array  # different words of news, law, medicine, teaching and story-telling
 
     def take(self, rows: Array) -> "Hits":
-        return Hits(*(each[rows] for each in self))
+        return Hits(*(rows_of(each, rows) for each in self))
 
     @property
     def rows_with_terms(self) -> Array:

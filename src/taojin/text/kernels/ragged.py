@@ -63,6 +63,11 @@ class Arena:
         return Ragged(self.values, other.starts + shift, other.ends + shift)
 
 
+def rows_of(matrix: Array, rows: Array) -> Array:
+    """`matrix[rows]`, which for short rows is six times as slow."""
+    return matrix.compress(rows, 0) if rows.dtype == bool else matrix.take(rows, 0)
+
+
 def offsets_of(sizes: Array) -> Array:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])

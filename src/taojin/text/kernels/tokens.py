@@ -30,7 +30,7 @@ from taojin.text.kernels.layout import (
     SYMBOL,
     UNSPACED,
 )
-from taojin.text.kernels.ragged import Arena, Ragged, row
+from taojin.text.kernels.ragged import Arena, Ragged, row, rows_of
 from taojin.text.kernels.vector import bit_length, byte_tester, count_bits, eight_bytes, four_bytes, lowest_bit
 
 # A token has the kind of its characters. One with both letters and digits is MIXED.
@@ -83,7 +83,7 @@ class Tokenized(NamedTuple):
     counts: Array
 
     def take(self, rows: Array) -> "Tokenized":
-        return Tokenized(self.tokens.take(rows), self.lines.take(rows), self.counts[rows])
+        return Tokenized(self.tokens.take(rows), self.lines.take(rows), rows_of(self.counts, rows))
 
     def replace(self, rows: Array, new: "Tokenized", arenas: "Arenas") -> "Tokenized":
         counts = self.counts.copy()
