@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 TAOJIN = [sys.executable, "-m", "taojin"]
+TESTS = str(Path(__file__).parent.parent / "tests")  # whose clusters, mocks and files some benchmarks borrow
 # Goes before a peer's command: no telemetry, and a network namespace with no route out (Linux).
 OFFLINE = ["env", "DO_NOT_TRACK=1", "unshare", "--map-root-user", "--net"]
 

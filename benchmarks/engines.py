@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 
 import psutil
-from common import TAOJIN, data_digest
+from common import TAOJIN, TESTS, data_digest
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(TESTS)
 from clusters import HEAD, island
 
 SAMPLE = Path(__file__).parent.parent / "examples/sample.jsonl"
