@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,6 +99,23 @@ def test_the_cache_spares_later_epochs_the_work(tmp_path):
     assert one == two == column(again) and len(one) < 2850
     assert (first.counts["read"], again.counts["read"]) == (3000, 0)
     assert not any(b"example.com" in file.read_bytes() for file in tmp_path.glob("cache/*/*"))
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+@pytest.mark.parametrize("beside", [0, 500])  # records, in a file that leaves the ranks' shares uneven
+def test_files_of_one_document_share_batches(tmp_path, monkeypatch, is_cached, beside):
+    texts = {f"{number:02}.md": f"Note {number:02}." for number in range(60)}
+    for name, content in (texts | {"30b.md": b"\xff\xfe\xfd", "z.jsonl": jsonl(["A record."] * beside)}).items():
+        write(tmp_path / "in" / name, content.encode() if isinstance(content, str) else content)
+    batches, process = [], taojin.mindspore.reading.process_online
+    monkeypatch.setattr(taojin.mindspore.reading, "process_online", lambda *all: batches.append(1) or process(*all))
+    options = {"columns": ["text", "source"], "num_shards": 2, "cache": tmp_path / "cache" if is_cached else None}
+    ranks = [taojin.mindspore.dataset(tmp_path / "in", [], shard_id=rank, **options) for rank in range(2)]
+    with pytest.warns(UserWarning, match="30b.md: skipped"):
+        rows = [row for rank in ranks for row in rank.create_tuple_iterator(num_epochs=1, output_numpy=True)]
+    assert len(rows) == len(texts) + beside and len(batches) <= 4
+    assert {Path(source.item()).name: text.item() for text, source in rows if "Note" in text.item()} == texts
+    assert sum(rank.counts["errors"] for rank in ranks) == 1
 
 
 @pytest.mark.parametrize(

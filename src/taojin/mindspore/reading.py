@@ -15,17 +15,17 @@ from taojin.api.running import Inputs, as_list, prepare
 from taojin.errors import TaojinError, UsageError
 from taojin.io.inputs.sources import find_sources
 from taojin.io.mindrecord import load_mindspore
+from taojin.io.reading import CHUNK_BYTES, Problem
 from taojin.io.records.base import leaves
 from taojin.io.storage import Location, plain_storage_errors
 from taojin.io.writers.packing import Packing, packing
 from taojin.mindspore.columns import TEXT, check_names, columns_for, rows_of
-from taojin.mindspore.shards import Share, shares_of
+from taojin.mindspore.shards import Share, in_runs, read_run, shares_of
 from taojin.online.memory import Memory, process_online
 from taojin.options import Path, ReadOptions, with_options
 from taojin.plan.batching import in_batches
 from taojin.plan.compile import Mode, compile_plan
 from taojin.plan.job import Job
-from taojin.plan.runner import Documents
 from taojin.privacy.detect import mask_strings
 from taojin.recipe import RecipeLike, Settings, load_recipe
 from taojin.shuffle.tasks import Observer
@@ -35,7 +35,7 @@ from taojin.text.kernels.jit import Array
 
 Item = TypeVar("Item")
 Row = tuple[Array, ...]
-_CACHE_VERSION, _PIECES_AT_ONCE, _TEXTS_AT_ONCE = 1, 4, 256
+_CACHE_VERSION, _PIECES_AT_ONCE, _TEXTS_AT_ONCE = 2, 4, 256
 
 
 @with_options()
@@ -74,7 +74,7 @@ def dataset(
         if any(source.size is None for source in sources):
             raise UsageError("a dataset is read in every epoch, which a pipe does not allow")
         pieces = [piece for assignment in prepare(job, sources, Observer())[0] for piece in assignment.pieces]
-        firsts = (each for piece in pieces for _, each in Share(piece, 0, 1).read(job.read) if len(each))
+        firsts = (each for piece in pieces for each in Share(piece, 0, 1).read(job.read) if len(each))
         check_names(
             job, columns, [name for each in islice(firsts, 1) for row in each.records.dicts() for name in leaves(row)]
         )
@@ -101,10 +101,7 @@ class _Reader:
 
     def tables(self, order: random.Random | None) -> Iterator[pa.Table]:
         """One pass over the rank's share. Shuffled, it takes from a few pieces in turn."""
-        memory, numbers = Memory(self._window), list(range(len(self._shares)))
-        if order:
-            order.shuffle(numbers)
-        waiting = (self._cached(number, memory) for number in numbers)
+        waiting = self._runs(order, Memory(self._window))
         reading = list(islice(waiting, _PIECES_AT_ONCE if order else 1))
         while reading:
             current = reading.pop(0)
@@ -114,12 +111,18 @@ class _Reader:
                 reading.append(current)
                 yield table
 
-    def _cached(self, number: int, memory: Memory) -> Iterator[pa.Table]:
+    def _runs(self, order: random.Random | None, memory: Memory) -> Iterator[Iterator[pa.Table]]:
+        """A file of the cache holds the same run in every epoch, so there the runs are shuffled and not their files."""
         if self._cache is None:
-            yield from self._processed(self._shares[number], memory)
-        elif (size := (file := self._cache / str(number)).size()) is None:
+            return (self._processed(run, memory) for run in in_runs(_permuted(self._shares, order), self._job.read))
+        runs = enumerate(in_runs(self._shares, self._job.read, CHUNK_BYTES // 4))
+        return (self._cached(number, run, memory) for number, run in _permuted(runs, order))
+
+    def _cached(self, number: int, run: list[Share], memory: Memory) -> Iterator[pa.Table]:
+        assert self._cache
+        if (size := (file := self._cache / str(number)).size()) is None:
             with file.publish() as stream:
-                for table in self._processed(self._shares[number], memory):
+                for table in self._processed(run, memory):
                     write_table(stream, table)
                     yield table
         else:
@@ -129,20 +132,17 @@ class _Reader:
                 file.remove()
                 raise TaojinError(f"the cache's file {file} was damaged and is now removed; start again") from None
 
-    def _processed(self, share: Share, memory: Memory) -> Iterator[pa.Table]:
-        for documents in in_batches(self._documents(share)):
+    def _processed(self, run: list[Share], memory: Memory) -> Iterator[pa.Table]:
+        for documents in in_batches(read_run(run, self._job.read, self._tell)):
             outcome = process_online(self._job, documents, memory).outcome
             self.counts.update(read=len(documents), kept=len(outcome.rows), dropped=len(documents) - len(outcome.rows))
             if len(outcome.rows):
                 yield columns_for(outcome, self._columns, outcome.rows)
 
-    def _documents(self, share: Share) -> Iterator[Documents]:
-        for parsed, documents in share.read(self._job.read):
-            if parsed.problems and share.first == 0:  # one rank tells
-                self.counts.update(read=len(parsed.problems), errors=len(parsed.problems))
-                [cause] = mask_strings([parsed.problems[0].describe()])
-                warnings.warn(f"{share.piece.source.name}: skipped what could not be read: {cause}", stacklevel=1)
-            yield documents
+    def _tell(self, source: str, problems: Sequence[Problem]) -> None:
+        self.counts.update(read=len(problems), errors=len(problems))
+        [cause] = mask_strings([problems[0].describe()])
+        warnings.warn(f"{source}: skipped what could not be read: {cause}", stacklevel=1)
 
 
 class _Epochs(_Shared):
@@ -188,6 +188,13 @@ class _EvenEpochs(_Shared):
                 raise TaojinError("the recipe keeps nothing of this rank's share, so it cannot fill an epoch")
 
 
+def _permuted(items: Iterable[Item], order: random.Random | None) -> list[Item]:
+    listed = list(items)
+    if order:
+        order.shuffle(listed)
+    return listed
+
+
 def _shuffled(items: Iterable[Item], size: int, order: random.Random) -> Iterator[Item]:
     held: list[Item] = []
     for item in items:
@@ -196,5 +203,4 @@ def _shuffled(items: Iterable[Item], size: int, order: random.Random) -> Iterato
             at = order.randrange(len(held))
             held[at], held[-1] = held[-1], held[at]
             yield held.pop()
-    order.shuffle(held)
-    yield from held
+    yield from _permuted(held, order)

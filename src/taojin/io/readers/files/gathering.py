@@ -13,6 +13,7 @@ from taojin.io.reading import CHUNK_BYTES, Chunk, Meter, Parsed, Piece, Problem
 from taojin.options import ReadOptions
 
 _TEXT_FORMATS = frozenset(("markdown", "rst", "latex", "code", "html", "txt"))
+_BOOK_FORMATS = frozenset(("epub", "pdf"))
 _MOST_FILES = 2048
 # A source's name, or for gathered files the name of the source at each position.
 Names = str | Sequence[str]
@@ -26,8 +27,12 @@ def gathered(pieces: Iterable[Piece], options: ReadOptions) -> Iterator[tuple[Na
             yield from ((piece.source.name, chunks_of(piece, options, Meter())) for piece in run)
 
 
+def is_one_document(piece: Piece, options: ReadOptions) -> bool:
+    """Or none: a file that is left unread does not end a run."""
+    return _is_small(piece, options) or piece.source.format in _BOOK_FORMATS
+
+
 def _is_small(piece: Piece, options: ReadOptions) -> bool:
-    """A file that is left unread does not end a run."""
     source = piece.source
     is_whole = source.format in _TEXT_FORMATS and (
         source.format != "txt" or (source.read or options).txt_unit == "file"
