@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from taojin import __version__
 from taojin.errors import TaojinError, UsageError, import_extra
+from taojin.executors.node_check import complaint_of_node
 from taojin.executors.pool import SECONDS_A_POLL, Death, Pool, Worker, attempt_task
-from taojin.io.retries import is_storage_error
 from taojin.io.storage import STATE_FOLDER, Location
 from taojin.plan.failure import Place
 from taojin.plan.job import Job
@@ -75,28 +75,13 @@ def _last_line(error: BaseException) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[-1][:300]
 
 
-def _complaint(version: str, shared: list[Location]) -> str | None:
-    """Why this node cannot take part."""
-    if version != __version__:
-        return f"has taojin {__version__}, not {version}"
-    for location in shared:
-        try:
-            if not location.exists():
-                return f"cannot see {location}; the input, output and work folders must be on a shared disk or S3"
-        except Exception as error:
-            if not is_storage_error(error):
-                raise
-            return f"cannot open {location}: {error}"
-    return None
-
-
 class _Actor:
     """It keeps the job, and so loads each model once."""
 
     def start(self, work: Location, job: Job, version: str, shared: list[Location]) -> str | None:
         self._work, self._job = work, job
         pa.set_cpu_count(1)
-        return _complaint(version, shared)
+        return complaint_of_node(version, shared)
 
     def attempt(self, task: Task, suspect: Place | None) -> list[Any]:
         """In a list, or Ray would raise an error that is returned."""
@@ -252,7 +237,7 @@ class RayEngine(Pool):
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         nodes = [node for node in ray.nodes() if node["Alive"] and {"CPU", "GPU", "NPU"} & node["Resources"].keys()]
-        probe = ray.remote(num_cpus=0, max_retries=0)(_complaint)
+        probe = ray.remote(num_cpus=0, max_retries=0)(complaint_of_node)
         answers = [
             probe.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote(
                 __version__, self._shared
