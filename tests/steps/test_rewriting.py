@@ -86,6 +86,9 @@ class TestChinese:
     def test_converts(self, options, text, converted):
         assert edited({"chinese": options}, text) == converted
 
+    def test_keeps_what_follows_a_nul(self):
+        assert edited({"chinese": {"to": "traditional"}}, "学习汉语\0学习汉语") == "學習漢語\0學習漢語"
+
     def test_leaves_what_needs_no_converting(self):
         others = [ENGLISH, "東京の図書館で、長い時間をかけて歴史の本を読みました。", 'name = "漢語"\nother = "汉语"\n']
         assert through({"chinese": {"to": "simplified"}}, CHINESE, *others) == [CHINESE, *others]

@@ -15,6 +15,7 @@ from taojin.text.kernels.ragged import Ragged, row
 from taojin.text.kernels.vector import line_end, next_wide
 
 _HANS, _HANT = SCRIPTS.index("Hans"), SCRIPTS.index("Hant")
+_FIRST_HAN_BYTE = 0xE3  # of U+3000 in UTF-8
 
 
 class Chinese(Step):
@@ -41,7 +42,12 @@ class Chinese(Step):
     def apply(self, batch: Batch) -> None:
         rows = np.flatnonzero(~batch.is_program & ~batch.is_in(["jpn", "kor"]))
         texts, scripts = batch.utf8.take(rows), (_HANT, _HANS) if self.to == "simplified" else (_HANS, _HANT)
-        batch.splice(renumbered(rewritten(texts, _find_lines(texts, *scripts), self._converter.convert), rows))
+        batch.splice(renumbered(rewritten(texts, _find_lines(texts, *scripts), self._convert), rows))
+
+    def _convert(self, line: str) -> str:
+        """OpenCC may drop all that follows a NUL."""
+        convert = self._converter.convert
+        return "\0".join(map(convert, line.split("\0"))) if "\0" in line else convert(line)
 
 
 @kernel
@@ -54,11 +60,20 @@ def _find_lines(texts: Ragged, source: int, target: int) -> Array:
         while start < len(text) and (in_source or not in_target):
             end = line_end(text, start)
             line_source, line_target = _count_scripts(text[start:end], source, target)
-            is_unclear = line_target == 0 and in_source >= in_target and next_wide(text[:end], start) < end
+            is_unclear = line_target == 0 and in_source >= in_target and _may_hold_han(text[start:end])
             if line_source or is_unclear:
                 spans.extend((document, start, end))
             start = end + 1
     return np.array(spans).reshape(-1, 3)
+
+
+@helper
+def _may_hold_han(line: Array) -> bool:
+    """Not for a curly quote or an accent, which would send most English lines through OpenCC."""
+    index = next_wide(line, 0)
+    while index < len(line) and line[index] < _FIRST_HAN_BYTE:
+        index = next_wide(line, index + 1)
+    return index < len(line)
 
 
 @helper
