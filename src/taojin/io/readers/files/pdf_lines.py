@@ -37,18 +37,18 @@ def whole_lines(parts: list[Line]) -> list[Line]:
     for part in parts:
         if not math.isfinite(sum(part[1:5])):
             part = Line(part.text, 0, 0, 0, 1, False)
-        part, last = part._replace(size=max(round(part.size, 1), 1)), rows[-1][-1] if rows else None
+        part, last = Line(*part[:4], max(round(part.size, 1), 1), part.is_fixed_pitch), rows[-1][-1] if rows else None
         size = max(part.size, last.size) if last else 0
         if last and abs(part.baseline - last.baseline) < 0.6 * size and part.left > last.right - size:
             rows[-1].append(part._replace(text=" " * (part.left - last.right > 0.15 * size) + part.text))
         else:
             rows.append([part])
-    return [
-        max(row, key=lambda part: len(part.text))._replace(
-            text="".join(part.text for part in row), left=row[0].left, right=row[-1].right
-        )
-        for row in rows
-    ]
+    return [row[0] if len(row) == 1 else _joined(row) for row in rows]
+
+
+def _joined(parts: list[Line]) -> Line:
+    longest = max(parts, key=lambda part: len(part.text))
+    return longest._replace(text="".join(part.text for part in parts), left=parts[0].left, right=parts[-1].right)
 
 
 def without_running_heads(pages: list[list[Line]], leading: float) -> list[list[Line]]:

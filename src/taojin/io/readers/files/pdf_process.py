@@ -14,15 +14,18 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 _MOST_MEMORY = 3 << 30
-_LITTLE_TEXT = 200
+_LITTLE_TEXT, _FONT_NAME_BYTES = 200, 128
 _HYPHENS = "\x02\ufffe"  # how PDFium marks one at which it has joined two lines
 _LINE = re.compile(rf"[^\s{_HYPHENS}](?:[^\r\n{_HYPHENS}]*[^\s{_HYPHENS}])?[{_HYPHENS}]?")
+_DOUBLE = re.compile("[^\0-\uffff]")  # PDFium counts in UTF-16
 _UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0b\x0c\x0e-\x1f]")  # glyphs for which their font names no character
 _INDEX, _FIGURES = re.compile("[0-9+−-]"), "0123456789+−-"
 _RAISED, _LOWERED = dict(zip(_FIGURES, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻", strict=True)), dict(zip(_FIGURES, "₀₁₂₃₄₅₆₇₈₉₊₋₋", strict=True))
@@ -49,60 +52,76 @@ def _pages(content: bytes, most_characters: int, page_seconds: float, seconds: f
             text_page = page.get_textpage()
             text = _UNMAPPED.sub(" ", text_page.get_text_range(errors="replace"))
             has_image = len(text) < _LITTLE_TEXT and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-            yield list(_lines(text_page.raw, text, page.get_rotation())), has_image
+            yield list(_lines(_Glyphs(text_page.raw, text, page.get_rotation()), text)), has_image
             page.close()
             if (most_characters := most_characters - len(text)) < 0:
                 raise OverflowError
 
 
-class _Glyph(NamedTuple):
-    left: float
-    right: float
-    baseline: float
-    size: float
-    is_fixed_pitch: bool
+class _Glyphs:
+    """Those of a page, by their index. A call to PDFium costs more than a line's other work, so each asks one thing."""
+
+    def __init__(self, text_page: Any, text: str, rotation: int) -> None:
+        self._page, self._rotation = text_page, rotation
+        self._doubles = [found.start() for found in _DOUBLE.finditer(text)]
+        self._matrix, self._box, self._x, self._y = (
+            raw.FS_MATRIX(),
+            raw.FS_RECTF(),
+            ctypes.c_double(),
+            ctypes.c_double(),
+        )
+        self._font = ctypes.create_string_buffer(_FONT_NAME_BYTES)
+
+    def index(self, at: int) -> int:
+        return raw.FPDFText_GetCharIndexFromTextIndex(self._page, at + bisect_left(self._doubles, at))
+
+    def size(self, index: int) -> float:
+        if not raw.FPDFText_GetMatrix(self._page, index, matrix := self._matrix):
+            return 0.0
+        return abs(raw.FPDFText_GetFontSize(self._page, index) * complex(matrix.c, matrix.d))
+
+    def baseline(self, index: int) -> float:
+        if not raw.FPDFText_GetCharOrigin(self._page, index, self._x, self._y):
+            return 0.0
+        along = self._x.value if self._rotation % 180 else self._y.value
+        return along if self._rotation in (90, 180) else -along
+
+    def sides(self, index: int) -> tuple[float, float]:
+        if not raw.FPDFText_GetLooseCharBox(self._page, index, box := self._box):
+            return 0.0, 0.0
+        low, high = (box.bottom, box.top) if self._rotation % 180 else (box.left, box.right)
+        return (low, high) if self._rotation < 180 else (-high, -low)
+
+    def is_fixed_pitch(self, index: int) -> bool:
+        size = raw.FPDFText_GetFontInfo(self._page, index, self._font, _FONT_NAME_BYTES, None)
+        return 0 < size <= _FONT_NAME_BYTES and _names_fixed_pitch(self._font.value)
 
 
-def _lines(text_page: Any, text: str, rotation: int) -> Iterator[tuple[str, float, float, float, float, bool]]:
+@lru_cache(256)
+def _names_fixed_pitch(font: bytes) -> bool:
+    return bool(_FIXED_PITCH.search(font))
+
+
+def _lines(glyphs: _Glyphs, text: str) -> Iterator[tuple[str, float, float, float, float, bool]]:
     """As `pdf_lines.Line`."""
-    doubles = [found.start() for found in re.finditer("[^\0-\uffff]", text)]  # PDFium counts in UTF-16
-
-    def index(at: int) -> int:
-        return raw.FPDFText_GetCharIndexFromTextIndex(text_page, at + bisect_left(doubles, at))
-
-    body = None
+    size = baseline = 0.0  # of the body, which an index is set off from
     for found in _LINE.finditer(text):
         start, end = found.span()
         middle = end - len(text[(start + end) // 2 : end].lstrip())
-        first, _, last = glyphs = [_glyph(text_page, index(at), rotation) for at in (start, middle, end - 1)]
-        own, line = sorted(glyphs, key=lambda glyph: glyph.size)[2 if end - start < 20 else 1], list(found[0])
-        if not (body and own.size < 0.85 * body.size and abs(own.baseline - body.baseline) < 0.6 * body.size):
-            body = own  # unless it is all an index, at which PDFium broke the line
-        for at in (each.start() for each in _INDEX.finditer(text, start, end)):  # lest 10⁶ become 106
-            if 0 < _size(text_page, index(at)) < 0.85 * body.size:
-                rise = (body.baseline - _glyph(text_page, index(at), rotation).baseline) / body.size
+        first, _, last = three = glyphs.index(start), glyphs.index(middle), glyphs.index(end - 1)
+        by_size = sorted(zip(map(glyphs.size, three), three, strict=True), key=itemgetter(0))
+        own_size, own = by_size[2 if end - start < 20 else 1]
+        own_baseline, line = glyphs.baseline(own), list(found[0])
+        if not (own_size < 0.85 * size and abs(own_baseline - baseline) < 0.6 * size):
+            size, baseline = own_size, own_baseline  # unless it is all an index, at which PDFium broke the line
+        for figure in _INDEX.finditer(text, start, end):  # lest 10⁶ become 106
+            if 0 < glyphs.size(index := glyphs.index(at := figure.start())) < 0.85 * size:
+                rise = (baseline - glyphs.baseline(index)) / size
                 line[at - start] = _RAISED[text[at]] if rise > 0.2 else _LOWERED[text[at]] if rise < -0.1 else text[at]
         line[-1] = "-" if line[-1] in _HYPHENS else line[-1]
-        left, right = min(first.left, last.left), max(first.right, last.right)
-        yield "".join(line), left, right, body.baseline, body.size, first.is_fixed_pitch and last.is_fixed_pitch
-
-
-def _size(text_page: Any, index: int) -> float:
-    raw.FPDFText_GetMatrix(text_page, index, matrix := raw.FS_MATRIX())
-    return abs(raw.FPDFText_GetFontSize(text_page, index) * complex(matrix.c, matrix.d))
-
-
-def _glyph(text_page: Any, index: int, rotation: int) -> _Glyph:
-    box, x, y, font = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double(), ctypes.create_string_buffer(128)
-    raw.FPDFText_GetLooseCharBox(text_page, index, box)
-    raw.FPDFText_GetCharOrigin(text_page, index, x, y)
-    raw.FPDFText_GetFontInfo(text_page, index, font, len(font), None)
-    place = {
-        90: (box.bottom, box.top, x.value),
-        180: (-box.right, -box.left, y.value),
-        270: (-box.top, -box.bottom, -x.value),
-    }.get(rotation, (box.left, box.right, -y.value))
-    return _Glyph(*place, _size(text_page, index), bool(_FIXED_PITCH.search(font.value)))
+        (left, right), (last_left, last_right) = glyphs.sides(first), glyphs.sides(last)
+        is_fixed_pitch = glyphs.is_fixed_pitch(first) and glyphs.is_fixed_pitch(last)
+        yield "".join(line), min(left, last_left), max(right, last_right), baseline, size, is_fixed_pitch
 
 
 def _answer(request: Any) -> Any:
