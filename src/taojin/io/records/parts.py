@@ -144,14 +144,19 @@ def _type_like(value: Any, tree: Tree) -> pa.DataType:
 
 
 def _collect(value: Any, tree: Tree, parts: list[str]) -> bool:
-    """Tells whether each object on the way is one that a path leads into."""
+    """Tells whether each object on the way is one that a path leads into. Loops, as `all` costs thrice as much."""
     if isinstance(value, str):
         if _HERE in tree:
             parts.append(value)
     elif isinstance(value, dict):
-        return len(tree) > (_HERE in tree) and all(_collect(value.get(key), tree[key], parts) for key in tree if key)
+        for key in tree:
+            if key and not _collect(value.get(key), tree[key], parts):
+                return False
+        return len(tree) > (_HERE in tree)
     elif isinstance(value, list | tuple):
-        return all(_collect(member, tree, parts) for member in value)
+        for member in value:
+            if not _collect(member, tree, parts):
+                return False
     return True
 
 
