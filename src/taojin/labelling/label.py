@@ -146,8 +146,12 @@ def _files_at(out: Path) -> LabelFiles:
 def _sources(inputs: Inputs, read: ReadOptions, files: LabelFiles) -> list[Source]:
     """The labels may lie in an input folder."""
     own = [Location.parse(path).resolved() for path in (files.labels, files.ungraded)]
-    found = find_sources(as_list(inputs), read, None)
-    sources = [each for each in found if not (each.location and each.location.resolved() in own)]
+    sizes = {file.size() for file in own}  # which spare resolving the path of each of many files
+    sources = [
+        each
+        for each in find_sources(as_list(inputs), read, None)
+        if not (each.size in sizes and each.location and each.location.resolved() in own)
+    ]
     require(sources, f"{files.labels} is both input and output")
     return sources
 
