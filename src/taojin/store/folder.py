@@ -81,10 +81,11 @@ class OutputFolder:
         """Refuse before anything is created."""
         if self.out.is_local and self.out.exists() and not self.out.is_folder():
             raise UsageError(f"the output must be a folder, but {self.out} is a file")
-        owned = [self.out.resolved() / name for name in (*_FILES, *_FOLDERS, STATE_FOLDER)]
-        for source in sources:
-            if source.location and any(place.contains(source.location.resolved()) for place in owned):
-                raise UsageError(f"the input {source.location} lies where the output goes; write to another folder")
+        out = self.out.resolved()
+        owned = [out / name for name in (*_FILES, *_FOLDERS, STATE_FOLDER)]
+        for location in filter(None, (source.location for source in sources)):
+            if out.contains(real := location.resolved()) and any(place.contains(real) for place in owned):
+                raise UsageError(f"the input {location} lies where the output goes; write to another folder")
         if not (self.state / STATE).exists():
             present = self.out.entries()
             theirs = [name for name in _FILES if name in present]
