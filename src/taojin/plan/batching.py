@@ -11,7 +11,9 @@ from taojin.plan.runner import ARRAYS, Documents
 from taojin.text.kernels.jit import Array
 from taojin.text.kernels.ragged import concatenate
 
-MOST_ROWS, _ENOUGH_ROWS = 32768, 4096
+MOST_ROWS = 32768
+# Whatever its size, a batch of the default recipe costs as much as a third of a megabyte of text does.
+_ENOUGH_BYTES, _ENOUGH_ROWS = CHUNK_BYTES * 3 // 2, MOST_ROWS // 2
 
 
 def documents_of(parsed: Parsed, source: str | Sequence[str], positions_before: int) -> Documents:
@@ -45,7 +47,7 @@ def in_batches(parts: Iterable[Documents]) -> Iterator[Documents]:
             held, size, rows = [], 0, 0
         held.append(part)
         size, rows = size + int(part.texts.sizes.sum()), rows + len(part)
-        if size >= CHUNK_BYTES // 2 or rows >= _ENOUGH_ROWS:
+        if size >= _ENOUGH_BYTES or rows >= _ENOUGH_ROWS:
             yield from _split(_joined(held))
             held, size, rows = [], 0, 0
     if held:
