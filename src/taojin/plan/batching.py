@@ -12,8 +12,8 @@ from taojin.text.kernels.jit import Array
 from taojin.text.kernels.ragged import concatenate
 
 MOST_ROWS = 32768
-# Whatever its size, a batch of the default recipe costs as much as a third of a megabyte of text does.
-_ENOUGH_BYTES, _ENOUGH_ROWS = CHUNK_BYTES * 3 // 2, MOST_ROWS // 2
+# Each batch has a fixed cost. But two whole chunks together are no quicker, and take 100 MB more.
+_ENOUGH_BYTES, _ENOUGH_ROWS = CHUNK_BYTES * 3 // 4, MOST_ROWS // 2
 
 
 def documents_of(parsed: Parsed, source: str | Sequence[str], positions_before: int) -> Documents:
