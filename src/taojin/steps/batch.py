@@ -83,7 +83,7 @@ class Batch:
         self.meets_index = meets_index  # whether it is compared with keys that earlier runs stored
         self.records, self.text_fields, self.id_field = records, text_fields, id_field
         self.seams, self.collection = seams, collection  # between the parts of each text, if records have several
-        self._bytes = Arena(np.uint8)
+        self._bytes = Arena(np.uint8, growth=6)  # a page may be rewritten by every step that cleans
         self.all_texts = self._bytes.add(texts)  # of dropped documents too
         self.rows = np.arange(size)  # where the documents stand in `records` and `all_texts`
         self._utf8 = self.all_texts, self.rows, self.all_texts  # the last is those rows of those texts

@@ -16,6 +16,7 @@ from taojin.text.kernels.jit import Array, Record, helper, kernel
 from taojin.text.kernels.layout import DIGIT, PUNCTUATION, STOP, UNSPACED
 from taojin.text.kernels.ragged import Arena, Ragged, row
 from taojin.text.kernels.tokens import Tokenized, line_tokens
+from taojin.text.kernels.vector import prefetch
 
 LINES_AT_EACH_END = 10_000  # of a longer text, those between are not judged
 _TOKENS_READ = 64  # of each line
@@ -100,6 +101,7 @@ def _measure_page(
         line, own = lines[number], line_tokens(tokens, lines[number])
         if len(own) and not LINES_AT_EACH_END <= number < len(lines) - LINES_AT_EACH_END:
             measured = measures[count]
+            prefetch(code, line["start"])
             offsets[count + 1] = offsets[count] + _measure(text, own, measured, words[offsets[count] :])
             labels, share, points, seen = find_cues(own[:_TOKENS_READ], cues, seen)
             measured["cues"], measured["cue_share"], measured["points"] = labels, share, points

@@ -38,14 +38,14 @@ class Ragged(NamedTuple):
 class Arena:
     """Values that only grow at their end, so that a change to a few documents copies nothing of the others."""
 
-    def __init__(self, dtype: DTypeLike) -> None:
-        self.values, self._used = np.empty(0, dtype), 0
+    def __init__(self, dtype: DTypeLike, growth: int = 3) -> None:
+        self.values, self._used, self._growth = np.empty(0, dtype), 0, growth
 
     def room(self, size: int) -> Array:
         """Where the next values go."""
         if self._used + size > len(self.values):
             # Arrow's pool reuses large blocks, which malloc would map and fault in anew for each batch.
-            grown = np.frombuffer(pa.allocate_buffer(3 * (self._used + size) * self.values.itemsize), np.uint8)
+            grown = np.frombuffer(pa.allocate_buffer(self._growth * (self._used + size) * self.values.itemsize), np.uint8)
             grown[: self._used * self.values.itemsize] = self.values[: self._used].view(np.uint8)
             self.values = grown.view(self.values.dtype)
         return self.values[self._used : self._used + size]
