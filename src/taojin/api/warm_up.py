@@ -9,8 +9,7 @@ from taojin.executors.local import default_workers, start_process
 from taojin.plan.compile import Mode, compile_plan
 from taojin.plan.job import Job
 from taojin.shuffle.tasks import Observer
-from taojin.text.kernels import tokens
-from taojin.text.kernels.cache import cache_folder
+from taojin.text.kernels.tokens import write_tokens
 
 _SAMPLE = "Write to nobody@example.com today, or see `a < b` [1].\nIt is the   same cafe\u0301. 欢迎来信。\n"
 
@@ -23,10 +22,10 @@ def warm_up(job: Job, only: list[str] | None = None) -> None:
 @contextmanager
 def warming_up(job: Job, observer: Observer) -> Iterator[None]:
     """The kernels are ready when the block ends. The first time, a second process starts on them from the last step."""
-    helper, compiled = None, cache_folder(Path(tokens.__file__))
-    if not any(compiled.glob("*/*.nbi")):
+    helper, stored = None, write_tokens.stats.cache_path  # type: ignore[attr-defined]
+    if not (stored and any(Path(stored).glob("*.nbi"))):
         observer.note("compiling the text kernels, which takes about half a minute the first time")
-        if compiled.exists() and default_workers() > 1:
+        if stored and default_workers() > 1:
             helper = start_process(job, _warm_up_backwards)
     try:
         yield

@@ -45,7 +45,9 @@ class Arena:
         """Where the next values go."""
         if self._used + size > len(self.values):
             # Arrow's pool reuses large blocks, which malloc would map and fault in anew for each batch.
-            grown = np.frombuffer(pa.allocate_buffer(self._growth * (self._used + size) * self.values.itemsize), np.uint8)
+            grown = np.frombuffer(
+                pa.allocate_buffer(self._growth * (self._used + size) * self.values.itemsize), np.uint8
+            )
             grown[: self._used * self.values.itemsize] = self.values[: self._used].view(np.uint8)
             self.values = grown.view(self.values.dtype)
         return self.values[self._used : self._used + size]

@@ -102,7 +102,7 @@ def tokenize(texts: Ragged, arenas: Arenas | None = None) -> Tokenized:
     most_tokens, lines = _room_needed(texts)
     token_offsets, line_offsets = np.zeros(documents + 1, np.int64), np.zeros(documents + 1, np.int64)
     counts = np.zeros((documents, SCRIPT + 1), np.int32)
-    _tokenize(texts, arenas.tokens.room(most_tokens), token_offsets, arenas.lines.room(lines), line_offsets, counts)
+    write_tokens(texts, arenas.tokens.room(most_tokens), token_offsets, arenas.lines.room(lines), line_offsets, counts)
     return Tokenized(arenas.tokens.claim(token_offsets), arenas.lines.claim(line_offsets), counts)
 
 
@@ -178,7 +178,7 @@ def _room_needed(texts: Ragged) -> tuple[int, int]:
 
 
 @kernel
-def _tokenize(
+def write_tokens(
     texts: Ragged, tokens: Array, token_offsets: Array, lines: Array, line_offsets: Array, counts: Array
 ) -> None:
     scripts = np.zeros(_SCRIPT_COUNT, np.int32)  # the words in each

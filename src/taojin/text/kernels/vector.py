@@ -108,7 +108,7 @@ def masker(members: Iterable[int]) -> Callable[[Array, int], int]:
 def finder(members: Iterable[int]) -> Callable[[Array, int], int]:
     """A helper that gives the index of the first member from a start on, or else the text's length."""
     members = list(members)
-    test, mask = byte_tester(members, WIDTH), masker(members)
+    test, is_member = byte_tester(members, WIDTH), np.isin(np.arange(256), members)
 
     def find(text: Array, index: int) -> int:
         while index + WIDTH <= len(text):
@@ -116,9 +116,11 @@ def finder(members: Iterable[int]) -> Callable[[Array, int], int]:
             if found:
                 return index + lowest_bit(found)
             index += WIDTH
-        if index >= len(text):
-            return index
-        return index + lowest_bit(mask(text, index) | 1 << len(text) - index)
+        if index < len(text) >= WIDTH:  # the last block overlaps the one before
+            return index + lowest_bit((test(text, len(text) - WIDTH) | 1 << WIDTH) >> index + WIDTH - len(text))
+        while index < len(text) and not is_member[text[np.uint64(index)]]:
+            index += 1
+        return index
 
     return _named_helper(find, members)
 
