@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from taojin.audit.ledger import PLACE_COLUMNS
 from taojin.errors import UsageError, unknown
-from taojin.io.records.json_lines import to_arrow
+from taojin.io.records.json_lines import to_arrow_strings
 from taojin.plan.job import Job
 from taojin.plan.runner import Outcome
 from taojin.store.bundles import with_ids
@@ -21,7 +21,7 @@ def columns_for(outcome: Outcome, names: Sequence[str], rows: Array) -> pa.Table
     batch, trail, columns = outcome.batch, with_ids(outcome.trail).take(rows), {}
     for name in names:
         if name == TEXT:
-            columns[name] = to_arrow(batch.all_texts.take(rows)).view(pa.large_string())
+            columns[name] = to_arrow_strings(batch.all_texts.take(rows))
         elif name in trail.column_names:
             columns[name] = trail[name]
         else:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from taojin.errors import UsageError
 from taojin.expressions import RECORD, Name, Values, expression
-from taojin.io.records.json_lines import to_arrow
+from taojin.io.records.json_lines import to_arrow_strings
 from taojin.io.records.tables import TableRecords
 from taojin.steps.batch import Batch
 from taojin.text.kernels.jit import Array
@@ -54,6 +54,6 @@ def values_of(name: Name, batch: Batch) -> Values:
         if name.path == batch.id_field == "id":
             return batch.records.ids(name.path).take(batch.rows)
         if list(batch.text_fields) == [name.path]:
-            return to_arrow(batch.utf8).view(pa.large_string())
+            return to_arrow_strings(batch.utf8)
     is_table = isinstance(batch.records, TableRecords)
     return batch.records.array(name.path, batch.rows) if is_table else batch.records.field(name.path, batch.rows)

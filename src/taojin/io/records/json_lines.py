@@ -41,6 +41,10 @@ def to_arrow(texts: Ragged) -> pa.Array:
     return pa.Array.from_buffers(pa.large_binary(), len(texts.starts), buffers)
 
 
+def to_arrow_strings(texts: Ragged) -> pa.Array:
+    return to_arrow(texts).view(pa.large_string())
+
+
 @kernel
 def _values_of(lines: Ragged, key: Array) -> Array:
     """Where each line's string starts and ends, within its quotes."""

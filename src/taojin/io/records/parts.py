@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from taojin.io.records.base import Records, lookup
-from taojin.io.records.json_lines import to_arrow
+from taojin.io.records.json_lines import to_arrow_strings
 from taojin.io.records.tables import TableRecords
 from taojin.options import ReadOptions
 from taojin.text.kernels.jit import Array
@@ -180,7 +180,7 @@ def _split(texts: Ragged, seams: Ragged) -> list[str]:
     at = np.arange(bounds[-1]) + (seams.starts - bounds[:-1]).repeat(seams.sizes)
     cuts = seams.values[at] + texts.starts.repeat(seams.sizes)
     starts, ends = np.insert(cuts + len(SEAM), bounds[:-1], texts.starts), np.insert(cuts, bounds[1:], texts.ends)
-    return to_arrow(Ragged(texts.values, starts, ends)).view(pa.large_string()).to_pylist()
+    return to_arrow_strings(Ragged(texts.values, starts, ends)).to_pylist()
 
 
 def paths_in(value: Any, prefix: str = "") -> list[str]:

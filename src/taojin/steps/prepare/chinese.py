@@ -12,10 +12,11 @@ from taojin.text.kernels.characters import decode, properties, script_of
 from taojin.text.kernels.jit import Array, helper, kernel
 from taojin.text.kernels.layout import SCRIPTS
 from taojin.text.kernels.ragged import Ragged, row
-from taojin.text.kernels.vector import line_end, next_wide
+from taojin.text.kernels.vector import finder, line_end, next_wide
 
 _HANS, _HANT = SCRIPTS.index("Hans"), SCRIPTS.index("Hant")
-_FIRST_HAN_BYTE = 0xE3  # of U+3000 in UTF-8
+# From U+3000 on. A curly quote or an accent would send most English lines through OpenCC.
+_next_possible_han = finder(range(0xE3, 0x100))
 
 
 class Chinese(Step):
@@ -60,20 +61,11 @@ def _find_lines(texts: Ragged, source: int, target: int) -> Array:
         while start < len(text) and (in_source or not in_target):
             end = line_end(text, start)
             line_source, line_target = _count_scripts(text[start:end], source, target)
-            is_unclear = line_target == 0 and in_source >= in_target and _may_hold_han(text[start:end])
+            is_unclear = line_target == 0 and in_source >= in_target and _next_possible_han(text[:end], start) < end
             if line_source or is_unclear:
                 spans.extend((document, start, end))
             start = end + 1
     return np.array(spans).reshape(-1, 3)
-
-
-@helper
-def _may_hold_han(line: Array) -> bool:
-    """Not for a curly quote or an accent, which would send most English lines through OpenCC."""
-    index = next_wide(line, 0)
-    while index < len(line) and line[index] < _FIRST_HAN_BYTE:
-        index = next_wide(line, index + 1)
-    return index < len(line)
 
 
 @helper

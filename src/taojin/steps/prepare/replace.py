@@ -6,9 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from taojin.io.records.json_lines import to_arrow_strings
 from taojin.steps.base import Step, option
 from taojin.steps.batch import Batch
-from taojin.steps.prepare.cleaning.spans import as_arrow, renumbered
+from taojin.steps.prepare.cleaning.spans import renumbered
 from taojin.text.kernels.edits import Edits, edits_between, marked_edits
 from taojin.text.kernels.jit import Array, kernel
 from taojin.text.kernels.ragged import Ragged, from_arrow, row
@@ -67,7 +68,7 @@ class Replace(Step):
     def apply(self, batch: Batch) -> None:
         strings = None
         for rule in self.rules:
-            strings = as_arrow(batch.utf8) if strings is None else strings
+            strings = to_arrow_strings(batch.utf8) if strings is None else strings
             edits = rule.edits(batch.utf8, strings)
             if len(edits.rows):
                 batch.splice(edits)

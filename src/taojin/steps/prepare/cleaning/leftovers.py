@@ -6,8 +6,9 @@ import unicodedata
 
 import numpy as np
 
+from taojin.io.records.json_lines import to_arrow_strings
 from taojin.steps.prepare.cleaning.lessons import teaches_html
-from taojin.steps.prepare.cleaning.spans import as_arrow, contents, outside_code, renumbered
+from taojin.steps.prepare.cleaning.spans import contents, outside_code, renumbered
 from taojin.steps.prepare.cleaning.tags import mark_tags, may_hold_tags
 from taojin.text.analysis.code import entity_end, find_code
 from taojin.text.analysis.markdown import find_markdown
@@ -51,7 +52,7 @@ def _entity_edits(texts: Ragged) -> Edits:
     rows, starts, ends = found.T.copy()
     documents, places = np.unique(rows, return_inverse=True)
     in_markdown = find_markdown(texts.take(documents))[places]
-    spelled = as_arrow(contents(texts, found)).dictionary_encode()
+    spelled = to_arrow_strings(contents(texts, found)).dictionary_encode()
     names, which = spelled.dictionary.to_pylist(), spelled.indices.to_numpy()
     decoded = [_decode(name) for name in names]
     is_entity = np.array([new != name for new, name in zip(decoded, names, strict=True)], bool)

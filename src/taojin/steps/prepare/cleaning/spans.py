@@ -3,14 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-import pyarrow as pa
 
 from taojin.steps.batch import Batch
 from taojin.text.analysis.code import CODE, find_code
 from taojin.text.kernels.edits import Edits, edits_between
-from taojin.text.kernels.jit import Array, kernel
-from taojin.text.kernels.ragged import Ragged, from_strings, offsets_of, views
-from taojin.text.kernels.rewrite import copy_bytes
+from taojin.text.kernels.jit import Array
+from taojin.text.kernels.ragged import Ragged, from_strings, views
 
 Cleaner = Callable[[Ragged], Edits]
 
@@ -43,20 +41,6 @@ def outside_code(texts: Ragged, rows: Array, places: Array) -> Array:
 def contents(texts: Ragged, spans: Array) -> Ragged:
     firsts = texts.starts[spans[:, 0]]
     return Ragged(texts.values, firsts + spans[:, 1], firsts + spans[:, 2])
-
-
-def as_arrow(texts: Ragged) -> pa.Array:
-    offsets = offsets_of(texts.sizes)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(_joined(texts, offsets[-1]))]
-    return pa.Array.from_buffers(pa.large_string(), len(texts.starts), buffers)
-
-
-@kernel
-def _joined(texts: Ragged, size: int) -> Array:
-    joined, done = np.empty(size, np.uint8), 0
-    for document in range(len(texts.starts)):
-        done = copy_bytes(texts.values, texts.starts[document], texts.ends[document], joined, done)
-    return joined
 
 
 def rewritten(texts: Ragged, spans: Array, change: Callable[[str], str]) -> Edits:
